@@ -16,6 +16,9 @@ FORMAT_VERSION = 1
 NEWEST_FORMAT = 2
 
 _CONFLICT = re.compile(rb"^<{7}[ \r\n].*?^>{7}", re.MULTILINE | re.DOTALL)
+# Given any option, json.dumps builds a new encoder for each call, and these two are called for every row.
+_AS_STORED = json.JSONEncoder(ensure_ascii=False).encode
+_AS_HASHED = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 def write_atomic(path: Path, content: str | bytes) -> None:
@@ -45,7 +48,7 @@ def read_text(path: Path) -> str:
 
 
 def json_line(record: Mapping[str, Any]) -> str:
-    return json.dumps(record, ensure_ascii=False) + "\n"
+    return _AS_STORED(record) + "\n"
 
 
 def write_record(path: Path, record: Mapping[str, Any]) -> None:
@@ -99,4 +102,4 @@ def sha256(content: str | bytes) -> str:
 
 def fingerprint(*parts: object) -> str:
     """Hash JSON values to 16 hex digits that are the same on every machine and in every release."""
-    return sha256(json.dumps(parts, sort_keys=True, separators=(",", ":")))[:16]
+    return sha256(_AS_HASHED(parts))[:16]

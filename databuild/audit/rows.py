@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 
 from databuild.audit.findings import MAX_EXAMPLES, Finding, Severity
 from databuild.example import SPLITS, Example, SplitName
-from databuild.hygiene.exact import Match, matches
+from databuild.hygiene.exact import Match, Matcher
 from databuild.hygiene.similarity import THRESHOLD, normalise, passages
 from databuild.identity import comparable_text
 from databuild.privacy import Anonymizer, ScanFailed
@@ -19,7 +19,7 @@ _QUOTE_CHARACTERS = 90
 _ALL_BUT_THE_SAME = 0.9
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Placed:
     """A row with its split and the result of its privacy scan."""
 
@@ -69,8 +69,9 @@ def gather(
     """Compare the splits and scan every row. `unquotable` names more rows that would reveal the holdout."""
     tasks = {split: [row.task_input for row in splits.get(split, ())] for split in SPLITS}
     texts = {split: list(map(comparable_text, splits.get(split, ()))) for split in SPLITS}
+    matcher = Matcher(chain(*tasks.values(), *texts.values()), min(threshold, THRESHOLD))
     alike = {
-        (early, late): matches(texts[late], texts[early], threshold)
+        (early, late): matcher.matches(texts[late], texts[early], threshold)
         for early, late in combinations(SPLITS, 2)
     }
     placed: dict[SplitName, list[Placed]] = {split: [] for split in SPLITS}
@@ -79,7 +80,7 @@ def gather(
         hidden = (
             [True] * len(tasks[split])
             if split == "holdout"
-            else _would_reveal(tasks[split], tasks["holdout"], min(threshold, THRESHOLD), is_version)
+            else _would_reveal(tasks[split], tasks["holdout"], matcher, is_version)
         )
         for row, is_hidden in zip(splits.get(split, ()), hidden, strict=True):
             cleaned: Example | None
@@ -118,16 +119,16 @@ def by_split(rows: Sequence[Placed], evidence: Evidence) -> str:
     )
 
 
-def _would_reveal(tasks: Sequence[str], holdout: Sequence[str], threshold: float, sealed: bool) -> list[bool]:
+def _would_reveal(tasks: Sequence[str], holdout: Sequence[str], matcher: Matcher, sealed: bool) -> list[bool]:
     """Quoting a leaked row shows its holdout twin. Where nothing is sealed, a mere likeness may be shown."""
     pasted = {passage for task in holdout for passage in passages(task)}
 
     def reveals(task: str, match: Match | None) -> bool:
-        if not pasted.isdisjoint(passages(task)):
+        if pasted and not pasted.isdisjoint(passages(task)):
             return True
         if match is None:
             return False
         shorter, longer = sorted((normalise(task), normalise(holdout[match.index])), key=len)
         return sealed or match.similarity >= _ALL_BUT_THE_SAME or shorter in longer
 
-    return list(map(reveals, tasks, matches(tasks, holdout, threshold)))
+    return list(map(reveals, tasks, matcher.matches(tasks, holdout)))

@@ -4,6 +4,7 @@ The arithmetic is all on Python integers, and the only chance comes from SHA-256
 or input order can change the result.
 """
 
+import functools
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -40,11 +41,12 @@ def assign(
     assignment = _Assignment(totals, _targets(shapes, ratios, pinned, barred), size_weight=varied + 1)
     for group, side in pinned.items():
         assignment.count(shapes[group], side, 1)
-    # Barred groups have less choice, so they go first; then the largest, while there is room to even out.
     free = sorted(
-        shapes.keys() - pinned.keys(),
-        key=lambda group: (group not in barred, -shapes[group][0][1], sha256(f"{seed}:{group}")),
+        (group for group in shapes if group not in pinned), key=lambda group: sha256(f"{seed}:{group}")
     )
+    # Barred groups have less choice, so they go first; then the largest, while there is room to even out.
+    free.sort(key=lambda group: -shapes[group][0][1])
+    free.sort(key=lambda group: group not in barred)
     for group in free:
         assignment.place(group, (shapes[group], group in barred))
     for _ in range(_ROUNDS):
@@ -62,17 +64,22 @@ def _shapes(
 
     Each column is balanced by itself: their combinations are mostly too rare to be shared out.
     """
-    parts = {group: [(0, size)] for group, size in Counter(groups).items()}
-    totals, varied = [len(groups)], 0
+    totals, strata = [len(groups)], []
     for column in columns:
         counts = Counter(column)
         if len(counts) > 1:
-            strata = {value: number for number, value in enumerate(sorted(counts), len(totals))}
-            totals += [counts[value] for value in strata]
-            varied += 1
-            for (group, value), size in Counter(zip(groups, column, strict=True)).items():
-                parts[group].append((strata[value], size))
-    return {group: tuple(sorted(own)) for group, own in parts.items()}, totals, varied
+            numbers = {value: number for number, value in enumerate(sorted(counts), len(totals))}
+            totals += [counts[value] for value in numbers]
+            strata.append([numbers[value] for value in column])
+    held: defaultdict[str, list[int]] = defaultdict(list)
+    for group, own in zip(groups, zip([0] * len(groups), *strata, strict=True), strict=True):
+        held[group] += own
+    shape_of = functools.cache(_shape)  # Most groups are single rows, and those have few shapes between them.
+    return {group: shape_of(tuple(own)) for group, own in held.items()}, totals, len(strata)
+
+
+def _shape(strata: Iterable[int]) -> Shape:
+    return tuple(sorted(Counter(strata).items()))
 
 
 def _targets(

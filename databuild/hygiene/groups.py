@@ -9,7 +9,8 @@ from databuild.errors import Refused, UsageError
 from databuild.example import COLUMNS, Example, cell_text
 from databuild.files import fingerprint
 from databuild.hygiene.exact import alike_links
-from databuild.hygiene.similarity import passages, words, words_swapped
+from databuild.hygiene.shingles import possible_anagrams
+from databuild.hygiene.similarity import normalise, passages, words, words_swapped
 from databuild.identity import comparable_text, conversation_keys
 from databuild.privacy import key_id
 
@@ -22,7 +23,7 @@ PARAPHRASES = "paraphrases"
 Link = tuple[int, int]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Group:
     """Rows that go to one split together."""
 
@@ -59,10 +60,11 @@ def find_groups(
         return at
 
     joins, texts = [], list(map(comparable_text, ordered))
+    normalised = list(map(normalise, texts))
     for reason, links in (
         *shared_origins(ordered, by),
-        (ALIKE, alike_links(texts)),
-        (ALIKE, _swapped_links(texts)),
+        (ALIKE, alike_links(normalised)),
+        (ALIKE, _swapped_links(texts, normalised)),
         (PARAPHRASES, _set_links(ordered, paraphrases)),
     ):
         for one, other in links:
@@ -76,18 +78,16 @@ def find_groups(
         members[root(at)].append(row)
     for at, reason in joins:
         reasons[root(at)][reason] += 1
-    groups = (
-        Group(_group_id(own), tuple(own), tuple(reason for reason, _ in reasons[at].most_common()))
-        for at, own in members.items()
-    )
+    ranked = {at: tuple(reason for reason, _ in own.most_common()) for at, own in reasons.items()}
+    groups = (Group(_group_id(own), tuple(own), ranked.get(at, ())) for at, own in members.items())
     return sorted(groups, key=lambda group: group.id)
 
 
 def shared_origins(rows: Sequence[Example], by: Sequence[str]) -> Iterator[tuple[str, Iterator[Link]]]:
     """Each reason to join rows other than likeness, with links from a row to the first row that it joins."""
     for name in dict.fromkeys(("session", *sorted(by))):
-        yield column_reason(name), _links([_present(row.column(name)) for row in rows])
-    yield SCENARIO, _links(_present(row.provenance.get("scenario")) for row in rows)
+        yield column_reason(name), _value_links([row.column(name) for row in rows])
+    yield SCENARIO, _value_links([row.provenance.get("scenario") for row in rows])
     if any(row.replay and row.replay.messages and not row.session for row in rows):
         yield CONVERSATION, _links(() if row.session else conversation_keys(row) for row in rows)
     yield PASTE, _links(map(_digest, passages(row.task_input)) for row in rows)
@@ -105,10 +105,6 @@ def check_columns(rows: Sequence[Example], names: Iterable[str], option: str) ->
             raise UsageError(f"{option} names {name!r}, which no row has. Choose from: {', '.join(known)}.")
 
 
-def _present(value: object) -> tuple[str, ...]:
-    return (text,) if (text := cell_text(value)) else ()
-
-
 def _digest(passage: bytes) -> bytes:
     return hashlib.blake2b(passage, digest_size=12).digest()
 
@@ -121,15 +117,22 @@ def _links(keys_by_row: Iterable[Iterable[Hashable]]) -> Iterator[Link]:
                 yield earlier, at
 
 
+def _value_links(values: Iterable[object]) -> Iterator[Link]:
+    return _links((text,) if text else () for text in map(cell_text, values))
+
+
 def _set_links(rows: Sequence[Example], sets: Iterable[Sequence[str]]) -> Iterator[Link]:
     set_of = {row_id: (number,) for number, own in enumerate(sets) for row_id in own}
     return _links(set_of.get(row.id, ()) for row in (rows if set_of else ()))
 
 
-def _swapped_links(texts: Sequence[str]) -> Iterator[Link]:
+def _swapped_links(texts: Sequence[str], normalised: Sequence[str]) -> Iterator[Link]:
     """Texts with the same words in swapped places. Short ones share too few 3-grams to count as alike."""
-    same_words = _links([" ".join(sorted(words(text)))] for text in texts)
-    return ((one, other) for one, other in same_words if words_swapped(texts[one], texts[other]))
+    first: dict[str, int] = {}
+    for at in possible_anagrams(normalised).tolist():
+        earlier = first.setdefault(" ".join(sorted(words(texts[at]))), at)
+        if earlier != at and words_swapped(texts[earlier], texts[at]):
+            yield earlier, at
 
 
 def _group_id(rows: Sequence[Example]) -> str:

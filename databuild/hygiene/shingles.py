@@ -35,7 +35,7 @@ class Shingles:
         padded = [text.ljust(GRAM, "\0") for text in normalised]
         lengths = np.fromiter(map(len, padded), np.int64, len(padded))
         parts = [_shingle(padded[batch], lengths[batch]) for batch in _batches(lengths)]
-        vocabulary = _distinct(np.concatenate([own for own, _, _ in parts]))
+        vocabulary = distinct(np.concatenate([own for own, _, _ in parts]))
         ids = [np.searchsorted(vocabulary, own).astype(np.int32)[local] for own, local, _ in parts]
         sizes = np.concatenate([sizes for _, _, sizes in parts])
         return cls(np.concatenate(ids), np.concatenate(([0], np.cumsum(sizes))), sizes, vocabulary)
@@ -122,6 +122,41 @@ class Shingles:
         shared = np.add.reduceat(held[theirs], starts, dtype=np.int64)
         return np.asarray(shared / (len(own) + sizes - shared))
 
+    def pair_similarities(self, left: Integers, right: Integers) -> NDArray[np.float64]:
+        """The exact Jaccard similarity of each pair."""
+        together, shared = self.sizes[left] + self.sizes[right], np.zeros(len(left), int)
+        for batch in _batches(together):
+            pairs = np.arange(batch.stop - batch.start, dtype=np.int64)
+            # With its pair's number in the high bits, a shared gram is sorted next to its twin.
+            sides = [
+                np.repeat(pairs << 32, self.sizes[own]) | self.rows(own)
+                for own in (left[batch], right[batch])
+            ]
+            keys = np.sort(np.concatenate(sides), kind="stable")
+            shared[batch] = np.bincount(keys[1:][keys[1:] == keys[:-1]] >> 32, minlength=len(pairs))
+        return np.asarray(shared / (together - shared))
+
+
+def possible_anagrams(normalised: Sequence[str]) -> Integers:
+    """The texts that have the same characters as another, spaces aside, and rarely one that has not."""
+    lengths = np.fromiter(map(len, normalised), np.int64, len(normalised)) + 1
+    sums = np.empty(len(normalised), np.uint64)
+    for batch in _batches(lengths):
+        points = np.frombuffer(" ".join([*normalised[batch], ""]).encode("utf-32-le"), "<u4")
+        # A space becomes 0, which mixing leaves as it is.
+        values = mix((points ^ ord(" ")).astype(np.uint64))
+        sums[batch] = np.add.reduceat(values, np.cumsum(lengths[batch]) - lengths[batch])
+    _, kinds, counts = np.unique(sums, return_inverse=True, return_counts=True)
+    return np.flatnonzero(counts[kinds] > 1)
+
+
+def mix(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """A hash of each value."""
+    for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        values = values * np.uint64(factor)
+        values ^= values >> 31
+    return values
+
 
 def _batches(sizes: Integers) -> Iterator[slice]:
     """Runs of texts whose sizes add up to one batch at most. A larger text is a run by itself."""
@@ -142,7 +177,7 @@ def _shingle(texts: Sequence[str], lengths: Integers) -> tuple[Integers, Integer
     owner, owner_bits = np.repeat(np.arange(len(texts)), lengths), (len(texts) - 1).bit_length()
     # Spelled in the batch's own alphabet, a gram and its text's number fit one integer, so one sort does.
     grams = (letters[:-2] * base + letters[1:-1]) * base + letters[2:]
-    entries = _distinct((grams << owner_bits | owner[:-2])[owner[:-2] == owner[2:]])
+    entries = distinct((grams << owner_bits | owner[:-2])[owner[:-2] == owner[2:]])
     grams, owners = entries >> owner_bits, (entries & (1 << owner_bits) - 1).astype(np.uint16)
     is_new = np.concatenate(([True], grams[1:] != grams[:-1]))
     first, second, third = alphabet.take(np.unravel_index(grams[is_new], (base,) * GRAM))
@@ -150,7 +185,7 @@ def _shingle(texts: Sequence[str], lengths: Integers) -> tuple[Integers, Integer
     return first << 2 * _POINT_BITS | second << _POINT_BITS | third, local, np.bincount(owners)
 
 
-def _distinct(values: Integers) -> Integers:
-    # np.unique hashes integers, which is several times slower than sorting them.
+def distinct(values: Integers) -> Integers:
+    """Each value once, in order. np.unique hashes integers, which is several times slower than this sort."""
     values = np.sort(values)
-    return values[np.concatenate(([True], values[1:] != values[:-1]))]
+    return np.concatenate((values[:1], values[1:][values[1:] != values[:-1]]))

@@ -58,10 +58,11 @@ def split(
     _check_enough(groups, len(ordered), ratios)
     group_of = {row.id: group.id for group in groups for row in group.rows}
     closed = {group_of[row] for row in barred if row in group_of}
-    pins, warnings = _pins(groups, pinned or {}, closed)
+    pins, warnings = _pins(groups, pinned, closed) if pinned else ({}, [])
 
+    row_groups = [group_of[row.id] for row in ordered]
     sides = assign(
-        [group_of[row.id] for row in ordered],
+        row_groups,
         [[cell_text(row.column(name)) for row in ordered] for name in sorted(set(stratify))],
         ratios=ratios,
         seed=seed,
@@ -69,7 +70,10 @@ def split(
         barred=closed,
     )
     _check_none_empty(sides, pins, closed)
-    train, val, holdout = (tuple(row for row in ordered if sides[group_of[row.id]] == side) for side in SIDES)
+    members: list[list[Example]] = [[] for _ in SIDES]
+    for row, group in zip(ordered, row_groups, strict=True):
+        members[sides[group]].append(row)
+    train, val, holdout = map(tuple, members)
     sizes = [len(train), len(val), len(holdout)]
     warnings += _uneven(sizes, ratios, groups, constrained=bool(pins or closed))
     if (held := Counter(sides.values())[HOLDOUT]) < MIN_HOLDOUT_GROUPS:

@@ -84,7 +84,10 @@ def test_matches_finds_the_first_most_alike_text(texts, others, threshold):
 @pytest.mark.parametrize("threshold", [0.5, 0.8, 0.9])
 def test_links_connect_exactly_what_true_pairs_connect(threshold):
     texts = [*edited_families(100), *(f"{sentence('template')} {number}" for number in range(60))]
-    truth, links = jaccard_truth.true_pairs(texts, threshold), list(alike_links(texts, threshold))
+    truth, links = (
+        jaccard_truth.true_pairs(texts, threshold),
+        list(alike_links(list(map(normalise, texts)), threshold)),
+    )
     assert {(min(link), max(link)) for link in links} <= truth
     assert components(len(texts), links) == components(len(texts), truth)
     assert 100 < len(links) < len(texts)
