@@ -39,7 +39,7 @@ __all__ = [
 
 DUPLICATE = "duplicate"
 EXACT_UP_TO = 2_000
-"""For this many distinct texts, looking at every pair takes less time than importing datasketch."""
+"""For this many distinct texts, looking at every pair takes a fraction of a second."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import hashlib
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from pkgutil import resolve_name
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +11,6 @@ from numpy.typing import NDArray
 from databuild.hygiene.shingles import SLACK, Integers, Shingles
 
 PERMUTATIONS = 128
-# Named by a string because importing datasketch takes half a second, which small inputs never pay.
-_MINHASH = "datasketch:MinHash"
 _MISS_CHANCE = 1e-3
 # These caps keep the work linear when thousands of texts are alike, where listing every pair is quadratic.
 _WINDOW = 16
@@ -25,7 +22,7 @@ _TABLE_LINES = 1 << 14
 
 def signatures(shingles: Shingles) -> NDArray[np.uint32]:
     """One row a text, equal to `datasketch.MinHash().hashvalues` after an update with each gram."""
-    slopes, offsets = resolve_name(_MINHASH)(num_perm=PERMUTATIONS, scheme="affine32").permutations
+    slopes, offsets = _permutations()
     hashes = _gram_hashes(shingles)
     minima = np.empty((PERMUTATIONS, len(shingles)), np.uint32)
     for texts, ids in shingles.columns():
@@ -138,6 +135,16 @@ class _RecentlyKept:
 
     def _lines(self, text: int) -> Integers:
         return self._shingles.row(text) & (_TABLE_LINES - 1)
+
+
+def _permutations() -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """The odd slopes and the offsets that datasketch draws by default. Importing it would take half a second.
+
+    NumPy promises that `RandomState` gives the same numbers in every release.
+    """
+    chance = np.random.RandomState(1)
+    slopes = chance.randint(0, 1 << 31, PERMUTATIONS, np.uint32) * np.uint32(2) + np.uint32(1)
+    return slopes, chance.randint(0, 1 << 32, PERMUTATIONS, np.uint32)
 
 
 def _gram_hashes(shingles: Shingles) -> NDArray[np.uint32]:
