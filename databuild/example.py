@@ -75,14 +75,19 @@ class Example:
 
     def column(self, name: str) -> Any:
         """The value of one of our columns or the user's, or None. `provenance.KEY` names a key of that."""
+        if name in COLUMNS:
+            return getattr(self, name)
         if name.startswith(PROVENANCE_KEY) and name not in self.extra:
             return self.provenance.get(name.removeprefix(PROVENANCE_KEY))
-        return getattr(self, name) if name in COLUMNS else self.extra.get(name)
+        return self.extra.get(name)
 
     def to_dict(self) -> dict[str, Any]:
-        ours = {name: getattr(self, name) for name in COLUMNS if name not in _OPTIONAL or getattr(self, name)}
-        theirs = {name: self.extra[name] for name in sorted(self.extra) if name not in COLUMNS}
-        return ours | theirs | ({REPLAY: self.replay.to_dict()} if self.replay else {})
+        record = {name: value for name in COLUMNS if (value := getattr(self, name)) or name not in _OPTIONAL}
+        if self.extra:
+            record |= {name: self.extra[name] for name in sorted(self.extra) if name not in COLUMNS}
+        if self.replay:
+            record[REPLAY] = self.replay.to_dict()
+        return record
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any], *, with_replay: bool = False) -> Self:
@@ -90,14 +95,14 @@ class Example:
 
         Without `with_replay`, as in format 1, a column called `replay` is the user's own.
         """
-        ours = {name: record[name] for name in COLUMNS if record.get(name) is not None}
+        extra = dict(record)
+        ours = {name: value for name in COLUMNS if (value := extra.pop(name, None)) is not None}
         for name in ("id", "task_input"):
             if name not in ours:
                 raise ValueError(f"it has no {name}")
         for name, value in ours.items():
             if not isinstance(value, dict if name == "provenance" else str):
                 raise ValueError(f"its {name} has the wrong type")
-        extra = {name: value for name, value in record.items() if name not in COLUMNS}
         replay = extra.pop(REPLAY, None) if with_replay else None
         return cls(**ours, extra=extra, replay=None if replay is None else Replay.from_dict(replay))
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, combinations, islice
 
 from databuild.audit.findings import MAX_EXAMPLES, Finding, Severity
@@ -50,8 +51,8 @@ class Evidence:
     threshold: float
     is_version: bool
 
-    @property
-    def rows(self) -> list[Placed]:
+    @cached_property
+    def rows(self) -> Sequence[Placed]:
         return [placed for split in SPLITS for placed in self.splits[split]]
 
     def advice(self, *, version: str, folder: str) -> str:

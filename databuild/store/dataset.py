@@ -108,7 +108,8 @@ class Dataset:
     def pool(self) -> list[Example]:
         """The working rows. A forgotten row that a merge brought back is not among them."""
         buried = Tombstones.of(self.ledger().entries)
-        return [row for row in self.stored_rows() if not buried.cover(row)]
+        rows = self.stored_rows()
+        return rows if buried == Tombstones() else [row for row in rows if not buried.cover(row)]
 
     def stored_rows(self) -> list[Example]:
         with_replay = self.format_version > FORMAT_VERSION
@@ -190,7 +191,10 @@ class Dataset:
         """
         if self.number or not self.version_numbers():
             return False
-        return bool(sha256(encode_rows(freezable(self.pool()))) != self.version().manifest["rows_sha256"])
+        manifest = self.version().manifest
+        if sha256(self._read(POOL)) == manifest["pool"]["sha256"]:
+            return False
+        return bool(sha256(encode_rows(freezable(self.pool()))) != manifest["rows_sha256"])
 
     def save(
         self,

@@ -1,7 +1,7 @@
 """Rows to and from the bytes of a stored JSONL file."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,6 +27,17 @@ def encode(text: str) -> bytes:
 
 def encode_rows(rows: Iterable[Example]) -> bytes:
     """One row a line, in order of id, so that equal rows give equal bytes and small git diffs."""
+    return joined(row_lines(rows))
+
+
+def joined(lines_by_id: Mapping[str, bytes], only: Iterable[Example] | None = None) -> bytes:
+    """What `encode_rows` gives, from lines that are encoded already."""
+    ids = lines_by_id if only is None else (row.id for row in only)
+    return b"".join(lines_by_id[row_id] for row_id in sorted(ids))
+
+
+def row_lines(rows: Iterable[Example]) -> dict[str, bytes]:
+    """Each row's line, by id."""
     encoded: dict[str, bytes] = {}
     for row in rows:
         if row.id in encoded:
@@ -36,7 +47,7 @@ def encode_rows(rows: Iterable[Example]) -> bytes:
             raise DatabuildError(f"Row {row.id} is larger than {MAX_LINE_BYTES >> 20} MB. Shorten it.")
     if len(encoded) > MAX_ROWS:
         raise DatabuildError(f"A dataset holds at most {MAX_ROWS:,} rows. Use --dataset to start another.")
-    return b"".join(encoded[row_id] for row_id in sorted(encoded))
+    return encoded
 
 
 def decode_rows(content: bytes, path: Path, *, with_replay: bool = False) -> list[Example]:

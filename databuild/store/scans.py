@@ -15,14 +15,17 @@ from hashlib import blake2b
 from importlib.metadata import version
 from pathlib import Path
 
+import msgspec
+
 from databuild import privacy
 from databuild.example import Example
-from databuild.files import json_line, write_atomic
+from databuild.files import write_atomic
 from databuild.privacy import Anonymizer
 from databuild.workspace import Workspace
 
 _FILE = "scanned"
 _HASH_BYTES = 16
+_ROW_ENCODER = msgspec.json.Encoder(order="deterministic")
 
 
 class Scanner:
@@ -73,12 +76,12 @@ def forget_scans(workspace: Workspace) -> None:
 
 
 def _keys(row: Example) -> list[bytes]:
-    """The hashes of a row as stored: for a scan for everything, then for secrets alone."""
+    """The hashes of all that a row holds: for a scan for everything, then for secrets alone."""
     try:
-        line = json_line(row.to_dict())
+        digest = blake2b(_ROW_ENCODER.encode(row), digest_size=_HASH_BYTES - 1).digest()
     except (TypeError, ValueError, RecursionError):
         return []  # Such a row is scanned every time.
-    return [_hash(line, row.replay is None, secrets_only) for secrets_only in (False, True)]
+    return [digest + b"e", digest + b"s"]
 
 
 def _rules(anonymizer: Anonymizer) -> bytes:

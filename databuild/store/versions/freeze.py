@@ -17,6 +17,7 @@ from databuild.progress import SILENT, Reporter
 from databuild.store.dataset import LEDGER, Dataset, Version, list_datasets
 from databuild.store.ledger.exposure import Sighting, exposure, seen_rows, sightings
 from databuild.store.pages import withdraw_pages
+from databuild.store.rows import row_lines
 from databuild.store.scans import Scanner, scanning_once
 from databuild.store.versions import manifest
 from databuild.store.versions.options import SplitOptions
@@ -104,8 +105,9 @@ def _freeze(
     except Refused as refusal:
         raise Refused(f"{refusal}{_left_out(pool, rows)}") from None
 
-    files = manifest.row_files(result.splits, result.groups)
-    facts = manifest.describe(result.splits, result.groups, pool)
+    lines = row_lines(pool)
+    files = manifest.row_files(result.splits, result.groups, lines)
+    facts = manifest.describe(result.splits, result.groups, pool, lines)
     sides = {row.id: side for side, members in result.splits.items() for row in members}
     warnings = [*secrets, *_warnings(dataset, rows, sides, parent, options), *result.warnings]
     created = not (parent and parent.options == options and parent.version and parent.version.holds(files))

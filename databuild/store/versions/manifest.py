@@ -3,11 +3,12 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from databuild.example import SPLITS, Example, SplitName
 from databuild.files import FORMAT_VERSION, NEWEST_FORMAT, json_line, sha256
-from databuild.store.rows import encode, encode_rows
+from databuild.store.rows import encode, joined
 from databuild.store.upgrade import needs_format_2
 from databuild.store.versions.version import GROUPS, MANIFEST, manifest_digest
 from databuild.text import count
@@ -15,15 +16,18 @@ from databuild.text import count
 Splits = Mapping[SplitName, Sequence[Example]]
 
 
-def row_files(splits: Splits, groups: Mapping[str, str]) -> dict[str, bytes]:
+def row_files(splits: Splits, groups: Mapping[str, str], lines: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The files that hold a version's rows. `lines` are the pool's `row_lines`."""
     places = sorted((row.id, side) for side, rows in splits.items() for row in rows)
     index = "".join(
         json_line({"id": row_id, "split": side, "group": groups[row_id]}) for row_id, side in places
     )
-    return {f"{side}.jsonl": encode_rows(splits[side]) for side in SPLITS} | {GROUPS: encode(index)}
+    return {f"{side}.jsonl": joined(lines, splits[side]) for side in SPLITS} | {GROUPS: encode(index)}
 
 
-def describe(splits: Splits, groups: Mapping[str, str], pool: Sequence[Example]) -> dict[str, Any]:
+def describe(
+    splits: Splits, groups: Mapping[str, str], pool: Sequence[Example], lines: Mapping[str, bytes]
+) -> dict[str, Any]:
     """What a manifest says about the rows."""
     frozen = [row for side in SPLITS for row in splits[side]]
     rejected = sum(row.review == "rejected" for row in pool)
@@ -31,10 +35,10 @@ def describe(splits: Splits, groups: Mapping[str, str], pool: Sequence[Example])
     replays = {"replays": sum(row.replay is not None for row in frozen)} if needs_format_2(frozen) else {}
     return {
         **replays,
-        "rows_sha256": sha256(encode_rows(frozen)),
+        "rows_sha256": sha256(joined(lines, frozen)),
         "labelled": all(row.labelled for row in frozen),
         "pool": {
-            "sha256": sha256(encode_rows(pool)),
+            "sha256": sha256(joined(lines)),
             "rows": len(pool),
             "frozen": len(frozen),
             "waiting": len(pool) - len(frozen) - rejected,
@@ -45,7 +49,7 @@ def describe(splits: Splits, groups: Mapping[str, str], pool: Sequence[Example])
                 "rows": len(splits[side]),
                 "groups": len({groups[row.id] for row in splits[side]}),
                 **{
-                    column: _tally(row.column(column) for row in splits[side])
+                    column: _tally(map(attrgetter(column), splits[side]))
                     for column in ("source", "difficulty", "category")
                 },
             }
