@@ -9,8 +9,10 @@ from databuild.errors import DatabuildError
 from databuild.files import fingerprint, read_record, write_record
 from databuild.models import Budget
 from evolve.prepare.job import Job
-from evolve.scorers import JUDGED
-from evolve.scorers.judges import WORDING
+from evolve.scorers import JUDGED, judge, rubric
+
+_WORDING = (*judge.WORDING, *rubric.WORDING)
+"""A calibration holds only for the wording under which it was measured."""
 
 CHECKS = {
     "reviewed": "agreed with the review on {} replies",
@@ -77,8 +79,8 @@ def judged_by(job: Job) -> tuple[str, ...]:
 
 def path_of(job: Job) -> Path:
     """Another model, server, setting, scorer or wording makes another judge, with its own file."""
-    judge = fingerprint(job.client("judge", Budget()).identity, judged_by(job), WORDING)
-    return job.workspace.reports / job.dataset.name / f"calibration-{judge}.json"
+    key = fingerprint(job.client("judge", Budget()).identity, judged_by(job), _WORDING)
+    return job.workspace.reports / job.dataset.name / f"calibration-{key}.json"
 
 
 def load(job: Job) -> Calibration | None:

@@ -1,45 +1,24 @@
-"""Scorers turn one reply into a score from 0 to 1, with feedback."""
+"""Scorers turn one reply into a score from 0 to 1, with feedback.
+
+Each name in `databuild.example.ScorerName` is a module of this package. Its function `build` makes the scorer
+from a `ScorerContext`, and it sets `IS_JUDGED` if scoring costs a call.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from databuild.example import Example
-from databuild.models import ModelClient
-from databuild.privacy import Anonymizer
+from databuild.example import SCORERS, Example
 from evolve.runners.rollout import Rollout
-from evolve.scorers import command, judges, text, trace, trigger, values
-from evolve.scorers.score import BadAnswer, Score, Scorer
+from evolve.scorers.score import BadAnswer, Score, Scorer, ScorerContext
 
+_MODULES = {name: import_module(f"{__name__}.{name}") for name in SCORERS}
 
-@dataclass(frozen=True)
-class ScorerContext:
-    """What a scorer may be built from."""
-
-    baseline: str
-    labels: tuple[str, ...]
-    judge: Callable[[], ModelClient]
-    command: str
-    folder: Path
-    anonymizer: Anonymizer
-    skill: str = ""
-    """The target's name."""
-
-
-REGISTRY: dict[str, Callable[[ScorerContext], Scorer]] = {
-    "exact": lambda context: text.exact,
-    "regex": lambda context: text.matches,
-    "label": lambda context: text.label_scorer(context.labels),
-    "json": lambda context: values.json_shape,
-    "range": lambda context: values.in_range,
-    "command": lambda context: command.command_scorer(context.command, context.folder, context.anonymizer),
-    "judge": lambda context: judges.pass_judge(context.judge()),
-    "rubric": lambda context: judges.rubric_judge(context.judge(), context.baseline),
-    "trace": lambda context: trace.trace_scorer,
-    "trigger": lambda context: trigger.trigger_scorer(context.skill),
-}
-JUDGED = frozenset({"judge", "rubric"})
+REGISTRY: dict[str, Callable[[ScorerContext], Scorer]] = {name: each.build for name, each in _MODULES.items()}
+JUDGED: frozenset[str] = frozenset(
+    name for name, each in _MODULES.items() if getattr(each, "IS_JUDGED", False)
+)
 """The scorers that cost a call."""
 
 

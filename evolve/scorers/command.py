@@ -15,7 +15,7 @@ from databuild.processes import Finished, find_program, is_file, run_process, sp
 from databuild.text import cut
 from evolve.runners.checkouts.installations import package_of
 from evolve.runners.rollout import FinishedCheckout, Rollout, ScoringFailed
-from evolve.scorers.score import Score, pass_or_fail
+from evolve.scorers.score import Score, Scorer, ScorerContext, pass_or_fail
 
 CRASHED = "The score command crashed"
 
@@ -104,8 +104,8 @@ class CommandScorer:
         ]
 
 
-def command_scorer(command: str, folder: Path, anonymizer: Anonymizer) -> CommandScorer:
-    return CommandScorer(command, folder, anonymizer)
+def build(context: ScorerContext) -> Scorer:
+    return CommandScorer(context.command, context.folder, context.anonymizer)
 
 
 def file_hashes(command: str, folder: Path) -> dict[str, str]:

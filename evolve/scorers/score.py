@@ -1,10 +1,13 @@
 """What a scorer is."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from databuild.example import Example
+from databuild.models import ModelClient
+from databuild.privacy import Anonymizer
 from evolve.runners.rollout import Rollout
 
 
@@ -28,6 +31,20 @@ class Scorer(Protocol):
         Raises `BadAnswer` when the row's expected answer doesn't suit it, `CallFailed` on an outage.
         """
         ...
+
+
+@dataclass(frozen=True)
+class ScorerContext:
+    """What a scorer may be built from."""
+
+    baseline: str
+    labels: tuple[str, ...]
+    judge: Callable[[], ModelClient]
+    command: str
+    folder: Path
+    anonymizer: Anonymizer
+    skill: str = ""
+    """The target's name."""
 
 
 class BadAnswer(ValueError):

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 
 from databuild.example import Example
 from evolve.runners.rollout import Rollout
-from evolve.scorers.score import BadAnswer, Score, Scorer, pass_or_fail
+from evolve.scorers.score import BadAnswer, Score, Scorer, ScorerContext, pass_or_fail
 
 LOAD, SKIP = "load", "skip"
+
+
+def build(context: ScorerContext) -> Scorer:
+    return trigger_scorer(context.skill)
 
 
 def trigger_scorer(skill: str) -> Scorer:

@@ -6,11 +6,16 @@ from hypothesis import strategies as st
 
 from databuild.example import Example
 from evolve.runners.rollout import Rollout, ToolCall
-from evolve.scorers import BadAnswer, Score, answer_fault, text, values
+from evolve.scorers import BadAnswer, Score, answer_fault
+from evolve.scorers.exact import exact
+from evolve.scorers.json import json_shape
+from evolve.scorers.label import label_scorer
+from evolve.scorers.range import in_range
+from evolve.scorers.regex import matches
 from evolve.scoring.harness import Harness
 from tests.support import world
 
-LABEL = text.label_scorer(["chat", "task", "pay", "pay bill", "1", "总结"])
+LABEL = label_scorer(["chat", "task", "pay", "pay bill", "1", "总结"])
 SCHEMA = '{"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}'
 
 
@@ -21,8 +26,8 @@ def score(scorer, expected, reply):
 @pytest.mark.parametrize(
     ("scorer", "expected", "right", "wrong"),
     [
-        (text.exact, "John Lin", ["john lin", ' "John Lin"\n'], ["John", "John Lin.", "It is John Lin"]),
-        (text.matches, r"^ACTION:\w+", ["ACTION:NOTE hi"], ["action:note", "no ACTION:NOTE"]),
+        (exact, "John Lin", ["john lin", ' "John Lin"\n'], ["John", "John Lin.", "It is John Lin"]),
+        (matches, r"^ACTION:\w+", ["ACTION:NOTE hi"], ["action:note", "no ACTION:NOTE"]),
         (
             LABEL,
             "chat",
@@ -34,23 +39,23 @@ def score(scorer, expected, reply):
         (LABEL, "1", ["1", "1."], ["10", "1.5"]),
         (LABEL, "总结", ["总结", "总结。"], ["不是总结"]),
         (
-            values.json_shape,
+            json_shape,
             SCHEMA,
             ['{"n": 1}', '```json\n{"n": 1}\n```'],
             ['{"n": "1"}', "{}", 'So {"n": 1}'],
         ),
-        (values.json_shape, '{"city": "Oslo"}', ['{"city":"Oslo"}'], ['{"city": "Rome"}', "NaN"]),
+        (json_shape, '{"city": "Oslo"}', ['{"city":"Oslo"}'], ['{"city": "Rome"}', "NaN"]),
         (
-            values.in_range,
+            in_range,
             "3..5",
             ["3", "about 4.5 metres", "1 + 4 is\n5", "约4个"],
             ["5.01", "-4", "3 or 4", "four"],
         ),
-        (values.in_range, "[100,200]", ["150"], ["100,200"]),
-        (values.in_range, "-5 to -3", ["−4"], ["4"]),
-        (values.in_range, "0.3 ± 0.1", ["0.2", ".4"], ["0.41"]),
-        (values.in_range, ">=1,000", ["$1,200"], ["999"]),
-        (values.in_range, "42", ["42.0"], ["43"]),
+        (in_range, "[100,200]", ["150"], ["100,200"]),
+        (in_range, "-5 to -3", ["−4"], ["4"]),
+        (in_range, "0.3 ± 0.1", ["0.2", ".4"], ["0.41"]),
+        (in_range, ">=1,000", ["$1,200"], ["999"]),
+        (in_range, "42", ["42.0"], ["43"]),
     ],
 )
 def test_right_replies_score_one_and_wrong_ones_nothing(scorer, expected, right, wrong):
@@ -70,13 +75,13 @@ def test_a_rows_schema_cannot_read_a_file(tmp_path):
     (tmp_path / "schema.json").write_text("{}")
 
     with pytest.raises(BadAnswer, match="leads outside"):
-        score(values.json_shape, json.dumps({"$ref": (tmp_path / "schema.json").as_uri()}), "1")
+        score(json_shape, json.dumps({"$ref": (tmp_path / "schema.json").as_uri()}), "1")
 
 
 @given(
     st.text('0123456789.,-+eE[]±<>= to{}":a\\(*'),
     st.text(),
-    st.sampled_from([text.exact, text.matches, LABEL, values.json_shape, values.in_range]),
+    st.sampled_from([exact, matches, LABEL, json_shape, in_range]),
 )
 def test_any_text_gets_a_score_or_a_clear_refusal(expected, reply, scorer):
     try:

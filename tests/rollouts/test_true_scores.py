@@ -7,7 +7,7 @@ import pytest
 
 from databuild.privacy import Anonymizer
 from evolve.runners.rollout import Rollout, ScoringFailed, ToolCall
-from evolve.scorers.command import command_scorer, file_hashes
+from evolve.scorers.command import CommandScorer, file_hashes
 from evolve.scoring.concealment import LEFT_OUT, without_prompt
 from tests.support.agents import put
 from tests.support.cases import case, needs_a_shell, score_pool, store
@@ -59,7 +59,7 @@ def test_judges_and_commands_get_cleaned_text(workspace, server):
 
 def scored_by(script, folder):
     put(folder / "check.py", script)
-    return command_scorer(f"'{sys.executable}' -S check.py", folder, Anonymizer())(
+    return CommandScorer(f"'{sys.executable}' -S check.py", folder, Anonymizer())(
         case(), Rollout("a"), ""
     ).value
 

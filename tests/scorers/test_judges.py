@@ -10,7 +10,8 @@ from databuild.replay import Replay
 from databuild.replay.judging import STEP_INSTRUCTIONS
 from databuild.settings import load_settings
 from evolve.runners.rollout import Rollout, ToolCall
-from evolve.scorers.judges import pass_judge, rubric_judge
+from evolve.scorers.judge import pass_judge
+from evolve.scorers.rubric import rubric_judge
 
 PASS, FAIL = (f'{{"feedback": "Fine.", "passed": {word}}}' for word in ("true", "false"))
 ROW = Example("a", "Commit it", "Runs the tests first")

@@ -6,10 +6,14 @@ from hypothesis import strategies as st
 
 from databuild.example import Example
 from evolve.runners.rollout import Rollout
-from evolve.scorers import text, values
+from evolve.scorers.exact import exact
+from evolve.scorers.json import json_shape
+from evolve.scorers.label import label_scorer
+from evolve.scorers.range import in_range
+from evolve.scorers.regex import matches
 
-LETTERS = text.label_scorer("ABCD")
-TEAMS = text.label_scorer(["billing", "shipping", "pay_bill", "C", "C++", "yes", "no", "__other__"])
+LETTERS = label_scorer("ABCD")
+TEAMS = label_scorer(["billing", "shipping", "pay_bill", "C", "C++", "yes", "no", "__other__"])
 
 
 def score(scorer, expected, reply):
@@ -142,7 +146,7 @@ def test_the_label_that_a_reply_gives(reply, label):
     ],
 )
 def test_the_number_that_a_reply_gives(reply, number):
-    assert score(values.in_range, number, reply) == 1
+    assert score(in_range, number, reply) == 1
 
 
 @pytest.mark.parametrize(
@@ -155,7 +159,7 @@ def test_the_number_that_a_reply_gives(reply, number):
     ],
 )
 def test_a_bound_a_hedge_or_another_number_is_not_the_answer(reply):
-    assert score(values.in_range, "64", reply) == 0
+    assert score(in_range, "64", reply) == 0
 
 
 @pytest.mark.parametrize(
@@ -181,16 +185,16 @@ def test_a_bound_a_hedge_or_another_number_is_not_the_answer(reply):
     ],
 )
 def test_json_values_are_not_mistaken_for_schemas(expected, right, wrong):
-    assert [reply for reply in right + wrong if score(values.json_shape, expected, reply)] == right
+    assert [reply for reply in right + wrong if score(json_shape, expected, reply)] == right
 
 
 def test_exact_and_regex_look_past_thinking_and_markup():
     for reply in ("**Oslo**", "```\nOslo\n```", r"$\boxed{\text{Oslo}}$", "<thinking>Rome?</thinking> Oslo"):
-        assert score(text.exact, "Oslo", reply) == 1
-    assert score(text.exact, "*.py*", ".py") == 0
-    assert score(text.exact, "**kwargs", "`**kwargs`") == 1
-    assert score(text.matches, "Rome", "<thought>Rome?</thought>Oslo") == 0
-    assert score(text.matches, "^<think>", "<think>Rome?</think>Oslo") == 1
+        assert score(exact, "Oslo", reply) == 1
+    assert score(exact, "*.py*", ".py") == 0
+    assert score(exact, "**kwargs", "`**kwargs`") == 1
+    assert score(matches, "Rome", "<thought>Rome?</thought>Oslo") == 0
+    assert score(matches, "^<think>", "<think>Rome?</think>Oslo") == 1
 
 
 PIECES = [*"AB64019 \n.,/^$*_{}()<>=-", "answer is ", r"\boxed{", r"\frac", "</think>", " or ", "e999", "²"]
@@ -199,4 +203,4 @@ PIECES = [*"AB64019 \n.,/^$*_{}()<>=-", "answer is ", r"\boxed{", r"\frac", "</t
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
 def test_no_reply_is_an_error_or_passes_for_two_answers(reply):
     assert sum(score(LETTERS, letter, reply) for letter in "ABCD") <= 1
-    assert score(values.in_range, "64", reply) + score(values.in_range, "6", reply) <= 1
+    assert score(in_range, "64", reply) + score(in_range, "6", reply) <= 1

@@ -12,7 +12,8 @@ from databuild.store.export.formats import FORMATS
 from databuild.store.export.promptfoo import PromptfooCases
 from databuild.target import load_target
 from evolve.runners.rollout import Rollout
-from evolve.scorers.text import exact, label_scorer
+from evolve.scorers.exact import exact
+from evolve.scorers.label import label_scorer
 from tests.support.pools import files, frozen, row, rows, task
 from tests.support.replays import replay, step, talk
 

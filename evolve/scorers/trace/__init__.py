@@ -5,10 +5,14 @@ from collections.abc import Iterable
 from databuild.example import Example
 from databuild.replay import Message, Replay, calls_of
 from evolve.runners.rollout import Rollout
-from evolve.scorers.score import Score, pass_or_fail
+from evolve.scorers.score import Score, Scorer, ScorerContext, pass_or_fail
 from evolve.scorers.trace.actions import Action, actions_of
 from evolve.scorers.trace.assertions import Timeline
 from evolve.scorers.trace.syntax import parse
+
+
+def build(context: ScorerContext) -> Scorer:
+    return trace_scorer
 
 
 def trace_scorer(row: Example, rollout: Rollout, salt: str) -> Score:

@@ -1,10 +1,8 @@
-"""Scorers that read a value out of the reply: JSON, and a number in a range."""
+"""The scorer `json`: the reply is JSON that fits a schema, or equals a value."""
 
 import json
-import math
 import re
 from contextlib import suppress
-from decimal import Decimal
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError
@@ -17,8 +15,7 @@ from databuild.example import Example
 from databuild.text import cut
 from evolve.runners.rollout import Rollout
 from evolve.scorers.reading.markup import without_thinking
-from evolve.scorers.reading.numbers import DIGITS, decimal, number_in
-from evolve.scorers.score import BadAnswer, Score, pass_or_fail
+from evolve.scorers.score import BadAnswer, Score, Scorer, ScorerContext, pass_or_fail
 
 _ASSERTIONS = set(Draft202012Validator.VALIDATORS) - {"format"}
 _OTHER_KEYWORDS = {"$schema", "$id", "$defs", "$comment", "definitions", "title", "description"}
@@ -34,11 +31,9 @@ _KEYWORDS_OF = {
 _FENCED = re.compile(r"```\w*[ \t]*\r?\n(.*?)```[ \t]*\r?$", re.DOTALL | re.MULTILINE)
 _OWN_LINES = re.compile(r"^([{\[](?:.*[}\]]|.*\n(?:[ \t\"].*\n)*+[}\]]))[ \t\r]*$", re.MULTILINE)
 
-_NUMBER = rf"[-+]?{DIGITS}"
-_BETWEEN = re.compile(rf"({_NUMBER})\s*(?:\.\.|to|[-–~])\s*({_NUMBER})")
-_PAIR = re.compile(r"\[\s*([-+.\deE]{1,40})\s*,\s*([-+.\deE]{1,40})\s*\]")
-_AROUND = re.compile(rf"({_NUMBER})\s*(?:±|\+/?-)\s*({_NUMBER})")
-_BOUND = re.compile(rf"(>=|<=|)\s*({_NUMBER})")
+
+def build(context: ScorerContext) -> Scorer:
+    return json_shape
 
 
 def json_shape(row: Example, rollout: Rollout, salt: str) -> Score:
@@ -56,14 +51,6 @@ def json_shape(row: Example, rollout: Rollout, salt: str) -> Score:
     except (Unresolvable, RecursionError):
         raise BadAnswer("its schema has a $ref that leads outside it, or in a circle") from None
     return pass_or_fail(fault is None, f"At {fault.json_path}: {cut(fault.message, 400)}" if fault else "")
-
-
-def in_range(row: Example, rollout: Rollout, salt: str) -> Score:
-    """The number that the reply gives as its answer lies in the answer's range, ends included."""
-    low, high = _range(row.expected_behavior.strip().replace("−", "-"))
-    if (number := number_in(rollout.reply)) is None:
-        return Score(0.0, "The reply should give one number, alone or on its last line.")
-    return pass_or_fail(low <= number <= high, f"The number should be {row.expected_behavior}.")
 
 
 def _json_in(reply: str) -> Any:
@@ -114,22 +101,3 @@ def _schema(answer: str) -> dict[str, Any]:
     except (SchemaError, AttributeError, TypeError, RecursionError):
         raise BadAnswer('it is not a valid JSON Schema; if it is a value, write {"const": VALUE}') from None
     return dict(value)
-
-
-def _range(answer: str) -> tuple[Decimal, Decimal]:
-    try:
-        if found := _BOUND.fullmatch(answer):
-            edge = decimal(found[2])
-            low = Decimal(-math.inf) if found[1] == "<=" else edge
-            high = Decimal(math.inf) if found[1] == ">=" else edge
-        elif found := _AROUND.fullmatch(answer):
-            low, high = decimal(found[1]) - decimal(found[2]), decimal(found[1]) + decimal(found[2])
-        elif found := _PAIR.fullmatch(answer) or _BETWEEN.fullmatch(answer):
-            low, high = decimal(found[1]), decimal(found[2])
-        else:
-            raise ArithmeticError
-    except ArithmeticError:
-        raise BadAnswer("it is not a range such as 3..5, [3, 5], 4 ± 1, >=3 or 4") from None
-    if low > high:
-        raise BadAnswer("its range ends before it starts")
-    return low, high
