@@ -13,12 +13,13 @@ from databuild.example import CORRECTION, Example
 from databuild.lessons import sealing
 from databuild.lessons.grouping import MAX_EMBEDDED
 from databuild.lessons.lessons import Lessons, Quote
-from databuild.lessons.recurring import REQUESTS_PER_CALL, Request, recurring_by_model, recurring_by_words
+from databuild.lessons.recurring import REQUESTS_PER_CALL, recurring_by_model, recurring_by_words
 from databuild.lessons.themes import quotes_of, themes_by_model, themes_by_words
 from databuild.privacy import session_pseudonym
 from databuild.sources.corrections.finding import show
 from databuild.sources.corrections.mine import REACTIONS_PER_CASE, MinedCorrections, mine_corrections
 from databuild.sources.corrections.reactions import OVER_LIMIT, Reaction, gather
+from databuild.sources.corrections.remark import Remark
 from databuild.sources.importing.batches import CALL_FAILED, OVER_BUDGET
 from databuild.sources.importing.job import Import
 from databuild.sources.importing.options import Mined
@@ -66,8 +67,8 @@ class _Survey:
                 push(self._newest, (turn.timestamp.timestamp() if turn.timestamp else 0, turn.id, turn))
             yield turn
 
-    def requests(self, job: Import) -> list[Request]:
-        newest = (Request(turn) for *_, turn in sorted(self._newest, reverse=True))
+    def requests(self, job: Import) -> list[Remark]:
+        newest = (Remark(turn) for *_, turn in sorted(self._newest, reverse=True))
         return [
             r for r in newest if not job.forgotten.covers_row(Example(r.id, r.turn.text, session=r.session))
         ]

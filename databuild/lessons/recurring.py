@@ -3,25 +3,23 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
 
 from databuild.embeddings.embedder import Encode
-from databuild.example import Drop, Example
+from databuild.example import Drop
 from databuild.files import fingerprint
 from databuild.lessons.grouping import cheap_quotes, group, one_from_each_session
 from databuild.lessons.lessons import RecurringTask
-from databuild.privacy import Anonymizer, session_pseudonym
+from databuild.privacy import Anonymizer
 from databuild.replay.messages import shorten
+from databuild.sources.corrections.remark import Remark
 from databuild.sources.importing.batches import Answer, Asker, Question, Record, all_required
 from databuild.sources.importing.sessions import Sessions
 from databuild.sources.mining.prefilter import skill_key
 from databuild.sources.mining.terms import terms
-from databuild.store.ledger.fingerprints import group_hash
 from databuild.target import Target
 from databuild.text import count, cut
-from importers import Turn
 from importers.recording import Recording
 
 MAX_KINDS = 10
@@ -67,27 +65,8 @@ class _Kinds(BaseModel):
 _QUESTION = Question("anonymized request", _LABEL, _Job, REQUESTS_PER_CALL, 20, unlisted=_Job())
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
-    """A turn, as something that a person asked for. Its text is raw."""
-
-    turn: Turn
-
-    @property
-    def id(self) -> str:
-        return self.turn.id
-
-    @property
-    def session(self) -> str:
-        return session_pseudonym(self.turn.source, self.turn.lineage)
-
-    @property
-    def about(self) -> tuple[str, ...]:
-        return self.id, group_hash(Example(self.id, "", session=self.session), "session")
-
-
 def recurring_by_model(
-    requests: Sequence[Request], skills: Sequence[Target], asker: Asker, sessions: Sessions
+    requests: Sequence[Remark], skills: Sequence[Target], asker: Asker, sessions: Sessions
 ) -> list[RecurringTask]:
     """Each request is labelled once and for all. One more call merges the labels."""
     texts = sessions.apply(_show, requests, "Anonymizing requests")
@@ -121,7 +100,7 @@ def recurring_by_model(
 
 
 def recurring_by_words(
-    requests: Sequence[Request],
+    requests: Sequence[Remark],
     skills: Sequence[Target],
     sessions: Sessions,
     embed: Encode | None,
@@ -141,7 +120,7 @@ def recurring_by_words(
     return _ranked(tasks)
 
 
-def _show(request: Request, recording: Recording, anonymizer: Anonymizer) -> str:
+def _show(request: Remark, recording: Recording, anonymizer: Anonymizer) -> str:
     cleaned = anonymizer.clean_values([request.turn.text], project=request.turn.project or "")
     return shorten(cleaned.values[0], _TEXT_CHARS)
 
@@ -152,15 +131,13 @@ def _is_about(skill: Target, stems: Sequence[str]) -> bool:
     return 2 * len(name.intersection(stems)) > len(name)
 
 
-def _loaded_for(members: Sequence[Request], skills: Sequence[Target]) -> str | None:
+def _loaded_for(members: Sequence[Remark], skills: Sequence[Target]) -> str | None:
     installed = {skill_key(skill.name): skill.name for skill in skills}
     uses = Counter(key for each in members for key in map(skill_key, each.turn.skills) if key in installed)
     return next((installed[key] for key, n in uses.most_common(1) if n >= _LOADED_SHARE * len(members)), None)
 
 
-def _task(
-    name: str, members: Sequence[Request], texts: Mapping[str, str], skill: str | None
-) -> RecurringTask:
+def _task(name: str, members: Sequence[Remark], texts: Mapping[str, str], skill: str | None) -> RecurringTask:
     names = [each.session for each in members]
     chosen = (members[at] for at in one_from_each_session(range(len(members)), names, _EXAMPLES))
     examples = tuple(dict.fromkeys(texts[each.id] for each in chosen if each.id in texts))

@@ -3,9 +3,11 @@
 from databuild.models.batch import run_all
 from databuild.models.budget import Budget, Usage
 from databuild.models.cache import ReplyCache
-from databuild.models.client import Message, ModelClient, Reply
+from databuild.models.client import ModelClient, Reply
 from databuild.models.errors import BudgetExhausted, CallFailed, ModelError, UsageLimit
+from databuild.models.setbacks import Setbacks
 from databuild.models.shapes import extract_json
+from databuild.replay import Message
 
 __all__ = [
     "Budget",
@@ -16,6 +18,7 @@ __all__ = [
     "ModelError",
     "Reply",
     "ReplyCache",
+    "Setbacks",
     "Usage",
     "UsageLimit",
     "extract_json",

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from databuild.endpoint import Endpoint
 from databuild.files import fingerprint, sha256
-from databuild.models.backends.protocol import Message, Request
+from databuild.models.backends.protocol import Request
 from databuild.models.batch import abandonable, slot_given_up
 from databuild.models.budget import Budget
 from databuild.models.cache import ReplyCache
@@ -21,6 +21,7 @@ from databuild.models.caller import Caller
 from databuild.models.errors import CallFailed, ModelError
 from databuild.models.shapes import Shape, could_be_constrained, describe, is_json, read_as, schema_of
 from databuild.progress import SILENT, Reporter
+from databuild.replay import Message
 from databuild.text import count, cut
 
 __all__ = ["Message", "ModelClient", "Reply"]

@@ -5,7 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 Message = Mapping[str, Any]
-"""`role` and `content`. An assistant's may have `tool_calls`, and a tool's has `tool_call_id`."""
+"""`role` and `content`. An assistant's may have `tool_calls`, and a tool's has `tool_call_id`.
+
+`importers.recording` names the same type. Importing it from there would load every reader for `--help`.
+"""
 
 _SPEAKERS = {"user": "PERSON", "assistant": "AGENT", "tool": "RESULT", "system": "SYSTEM"}
 _JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
@@ -67,8 +70,13 @@ def shorten(text: str, limit: int | None) -> str:
 
 def arguments_of(call: Call) -> dict[str, Any]:
     """The call's arguments, or none if they are not a JSON object."""
+    return json_object(call.arguments) or {}
+
+
+def json_object(text: str) -> dict[str, Any] | None:
+    """The object that `text` holds, or None. A model may write anything at all as a call's arguments."""
     try:
-        value = json.loads(call.arguments)
+        value = json.loads(text)
     except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
+        return None
+    return value if isinstance(value, dict) else None

@@ -7,6 +7,7 @@ from typing import Any
 
 from databuild.replay import Message, Replay, calls_of, fit
 from databuild.replay.fitting import size
+from databuild.replay.messages import json_object
 from databuild.report.wording import visible
 from databuild.text import count, cut
 
@@ -52,11 +53,7 @@ def make_listing(rows: Sequence[tuple[Mapping[str, str], Replay | None]]) -> Lis
 
 def readable_arguments(arguments: str) -> str:
     """A call's JSON as one `name: value` after another, so that a command or a file has its real lines."""
-    try:
-        values = json.loads(arguments)
-    except (ValueError, RecursionError):
-        return arguments
-    if not isinstance(values, dict):
+    if (values := json_object(arguments)) is None:
         return arguments
     return "\n".join(
         f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"

@@ -7,9 +7,7 @@ from typing import Any, Protocol
 
 from databuild.endpoint import Endpoint
 from databuild.progress import Reporter
-
-Message = Mapping[str, Any]
-"""`role` and `content`. An assistant's may have `tool_calls`, and a tool's has `tool_call_id`."""
+from databuild.replay import Message
 
 
 @dataclass(frozen=True)

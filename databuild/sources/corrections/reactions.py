@@ -8,11 +8,10 @@ from typing import Literal
 
 from databuild.example import Example
 from databuild.files import fingerprint
-from databuild.privacy import session_pseudonym
 from databuild.replay import Message, calls_of
 from databuild.sources.admit import FORGOTTEN
+from databuild.sources.corrections.remark import Remark
 from databuild.sources.importing.forgotten import Forgotten
-from databuild.store.ledger.fingerprints import group_hash
 from importers import Exchange, Turn
 from importers.recording import Recording
 
@@ -23,10 +22,9 @@ Moment = Literal["after the agent finished", "after stopping the agent", "while 
 
 
 @dataclass(frozen=True, slots=True)
-class Reaction:
+class Reaction(Remark):
     """One thing that a person said about the agent's work. Its text is raw."""
 
-    turn: Turn
     moment: Moment
     refusal: int | None = None
     """Which of the turn's refusals this is. Without one, it is the turn's own text."""
@@ -44,15 +42,6 @@ class Reaction:
     def answers(self) -> Exchange:
         """The request, and the agent's reply, that the person is reacting to."""
         return self.turn.before[-1] if self.refusal is None else Exchange(self.turn.text, self.turn.reply)
-
-    @property
-    def session(self) -> str:
-        return session_pseudonym(self.turn.source, self.turn.lineage)
-
-    @property
-    def about(self) -> tuple[str, ...]:
-        """The ids under which `forget` finds a stored reply about this reaction."""
-        return self.id, self.turn.id, group_hash(Example(self.id, "", session=self.session), "session")
 
     @property
     def is_certain(self) -> bool:

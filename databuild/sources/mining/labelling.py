@@ -4,14 +4,13 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 
 from databuild.example import Drop, Example
-from databuild.models import BudgetExhausted, CallFailed, run_all
+from databuild.models import CallFailed, Setbacks, run_all
 from databuild.progress import Reporter
 from databuild.sources.importing.batches import CALL_FAILED, OVER_BUDGET
 from databuild.sources.importing.options import Forecast, estimate_tokens
 from databuild.sources.mining.candidates import Candidate
 from databuild.sources.mining.gate import Categories, Gate
 
-_FAILURES_IN_A_ROW = 10
 _SAMPLES = 2
 _ROUNDS_PER_WAVE = 4
 
@@ -34,15 +33,8 @@ class Labeller:
         self._gate, self._categories, self._approve, self._reporter = gate, categories, approve, reporter
         self.verdicts: dict[str, Example | Drop] = {}
         self.forecast = Forecast()
-        self.failure: CallFailed | None = None
-        """The last call that failed."""
-        self.exhausted = False
-        self._failures = 0
+        self.setbacks = Setbacks()
         self._announced = False
-
-    @property
-    def gave_up(self) -> bool:
-        return self._failures >= _FAILURES_IN_A_ROW
 
     def label(
         self, ranked: Sequence[Candidate], wanted: int, present: Collection[str], also: Sequence[Candidate]
@@ -97,22 +89,14 @@ class Labeller:
         results = run_all(lambda each: self._verdict(each, known), wave, concurrency=concurrency)
         for each, result in zip(wave, results, strict=True):
             if isinstance(result, CallFailed):
-                self.failure, result = result, Drop(each.row.id, CALL_FAILED)
+                result = Drop(each.row.id, CALL_FAILED)
             self.verdicts[each.row.id] = (
                 self._categories.file(result) if isinstance(result, Example) else result
             )
 
     def _verdict(self, candidate: Candidate, categories: Sequence[str]) -> Example | Drop:
-        if (not self._approve or self.gave_up) and not self._gate.is_free(candidate):
-            return Drop(candidate.row.id, CALL_FAILED) if self.gave_up else candidate.row
-        try:
-            verdict = self._gate.judge(candidate, categories)
-        except BudgetExhausted:
-            self.exhausted = True
-            return Drop(candidate.row.id, OVER_BUDGET)
-        except CallFailed:
-            self._failures += 1
-            raise
-        if not self.gave_up:
-            self._failures = 0
-        return verdict
+        gave_up = self.setbacks.gave_up
+        if (not self._approve or gave_up) and not self._gate.is_free(candidate):
+            return Drop(candidate.row.id, CALL_FAILED) if gave_up else candidate.row
+        verdict = self.setbacks.attempt(lambda: self._gate.judge(candidate, categories))
+        return verdict or Drop(candidate.row.id, OVER_BUDGET)

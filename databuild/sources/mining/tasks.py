@@ -175,15 +175,16 @@ def _label(job: Import, selection: Selection, earlier: Mapping[str, Candidate]) 
     labeller = Labeller(gate, Categories(job.pool.values()), None if options.dry_run else approve, reporter)
     ranked = [earlier.get(each.row.id, each) for each in selection.chosen]
     reached = labeller.label(ranked, options.max_examples, selection.present, list(earlier.values()))
-    if labeller.exhausted:
+    setbacks = labeller.setbacks
+    if setbacks.exhausted:
         reporter.warn("--max-calls stopped the model gate. The same command again goes on from there.")
     outage = ""
-    if labeller.failure:
+    if setbacks.failure:
         failed = sum(isinstance(v, Drop) and v.reason == CALL_FAILED for v in labeller.verdicts.values())
         message = (
-            f"No verdict for {count(failed, 'turn')}: {labeller.failure} The same command tries them again."
+            f"No verdict for {count(failed, 'turn')}: {setbacks.failure} The same command tries them again."
         )
-        if labeller.gave_up or failed == len(labeller.verdicts):
+        if setbacks.gave_up or failed == len(labeller.verdicts):
             outage = message
         else:
             reporter.warn(message)

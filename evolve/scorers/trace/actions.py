@@ -1,12 +1,12 @@
 """What a tool call does, whichever agent made it: it runs commands, edits files or reads them."""
 
-import json
 import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from databuild.replay.messages import json_object
 from evolve.scorers.trace.shell import Words, commands, program, spellings
 
 Verb = Literal["ran", "edited", "read", "used"]
@@ -68,11 +68,7 @@ def tool_key(tool: str) -> str:
 
 
 def _as_lines(arguments: str) -> str:
-    try:
-        values = json.loads(arguments)
-    except (ValueError, RecursionError):
-        return arguments
-    if not isinstance(values, dict):
+    if (values := json_object(arguments)) is None:
         return arguments
     command = next((values[key] for key in _COMMAND_KEYS if key in values), None)
     if command is not None:

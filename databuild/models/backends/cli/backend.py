@@ -13,11 +13,12 @@ from databuild.models.backends.cli.claude import Claude
 from databuild.models.backends.cli.codex import Codex
 from databuild.models.backends.cli.copilot import Copilot
 from databuild.models.backends.cli.program import Failure, Program, events_in
-from databuild.models.backends.protocol import Answer, Message, Request
+from databuild.models.backends.protocol import Answer, Request
 from databuild.models.batch import sleep
 from databuild.models.errors import CallFailed, ModelError, Unavailable, UsageLimit
 from databuild.processes import find_program, run_process
 from databuild.progress import Reporter
+from databuild.replay import Message
 from databuild.text import count, cut
 
 PROGRAMS: dict[str, type[Program]] = {"claude": Claude, "codex": Codex, "copilot": Copilot}

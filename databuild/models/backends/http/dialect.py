@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from databuild.endpoint import Endpoint
-from databuild.models.backends.protocol import Message, Request
+from databuild.models.backends.protocol import Request
+from databuild.replay import Message
 
 _CONSEQUENCES = {
     "temperature": "refuses a temperature, so it samples at its own default and replies may vary",
