@@ -17,14 +17,14 @@ _CHANGES = re.compile(
 )
 
 
-def disarm(text: str) -> str:
+def escape_formula(text: str) -> str:
     """For files that programs read: marks only what a spreadsheet would run."""
     return f"'{text}" if _RUNS.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def rearm(text: str) -> str:
-    """The inverse of `disarm`."""
-    return text[1:] if text == disarm(text[1:]) else text
+def unescape_formula(text: str) -> str:
+    """The inverse of `escape_formula`."""
+    return text[1:] if text == escape_formula(text[1:]) else text
 
 
 def protect(text: str) -> str:

@@ -13,7 +13,7 @@ from databuild.hygiene.dedupe import find_duplicate_records, find_reworded_recor
 from databuild.privacy import Anonymizer, ScanFailed
 from databuild.privacy.placeholders import Replacement
 from databuild.progress import SILENT, Reporter
-from databuild.tables.formulas import disarm
+from databuild.tables.formulas import escape_formula
 from databuild.tables.read import DELIMITED, read_table
 from databuild.tables.table import Record, Table, as_text, json_value
 from databuild.tables.write import check_writable, encode_table, marks_note
@@ -187,7 +187,7 @@ def _write(
     table: Table, rows: Sequence[Mapping[str, Any]], out: Path, retyped: Collection[str] = ()
 ) -> tuple[str, ...]:
     # From one CSV file to another, a cell stays as the user had it. Otherwise we would be making a formula.
-    mark = str if table.path.suffix.lower() in DELIMITED else disarm
+    mark = str if table.path.suffix.lower() in DELIMITED else escape_formula
     schema = {name: kind for name, kind in (table.schema or {}).items() if name not in retyped}
     encoded = encode_table(out, table.columns, rows, mark=mark, bom=table.bom, schema=schema)
     write_atomic(out, encoded.content)

@@ -13,7 +13,7 @@ import xlsxwriter
 
 from databuild.errors import DatabuildError, UsageError
 from databuild.files import json_line
-from databuild.tables.formulas import disarm
+from databuild.tables.formulas import escape_formula
 from databuild.tables.read import DELIMITED, OBJECTS
 from databuild.tables.table import as_text, json_value
 from databuild.text import count
@@ -44,7 +44,7 @@ def encode_table(
     columns: Sequence[str],
     rows: Sequence[Row],
     *,
-    mark: Callable[[str], str] = disarm,
+    mark: Callable[[str], str] = escape_formula,
     bom: bool = False,
     schema: Mapping[str, Any] | None = None,
     choices: Mapping[str, Sequence[str]] | None = None,

@@ -182,6 +182,6 @@ def test_any_cells_come_back(cells, suffix):
 @given(st.text(st.sampled_from("'=+-@ \t07.ea总"), max_size=6))
 def test_marking_a_cell_as_text_can_be_undone_and_leaves_no_formula(text):
     assert formulas.unprotect(formulas.protect(text)) == text
-    assert formulas.rearm(formulas.disarm(text)) == text
+    assert formulas.unescape_formula(formulas.escape_formula(text)) == text
     assert not formulas.protect(text).lstrip().startswith(tuple("=+-@07"))
-    assert not formulas.disarm(text).lstrip().startswith(tuple("=@"))
+    assert not formulas.escape_formula(text).lstrip().startswith(tuple("=@"))

@@ -1,1 +1,1 @@
-"""Adding rows from the user's own files."""
+"""Adding rows from the user's own files of tasks and expected answers, which are called a golden set."""

@@ -1,4 +1,4 @@
-"""Taking a golden set into a pool: ids, the scorer, and what the user should hear about it."""
+"""Add a golden set to a pool: remove its secrets, give each row an id, and look for leaks in its splits."""
 
 import unicodedata
 from collections import Counter, defaultdict
@@ -25,7 +25,7 @@ from databuild.text import count
 
 @dataclass(frozen=True)
 class Leak:
-    """Rows of one split that repeat, or share a session with, rows of an earlier one."""
+    """Rows of one split that repeat rows of an earlier split, or share a session with them."""
 
     split: SplitName
     into: SplitName
@@ -36,13 +36,13 @@ class Leak:
 
 @dataclass(frozen=True)
 class Addition:
-    """What adding a golden set did, and what it noticed."""
+    """The result of adding a golden set, with what the user should be warned of."""
 
     admission: Admission
     places: Mapping[str, Sequence[str]]
-    """The files and lines behind each id."""
+    """For each row's id, the files and lines that it came from."""
     personal_data: Counter[str]
-    """Seen, and left in the rows."""
+    """How much personal data of each type was found and left in the rows."""
     leaks: tuple[Leak, ...]
     suggested_scorer: str | None
 
@@ -66,7 +66,7 @@ def add_golden(
     """Clean the rows, give them their ids and admit them. Replays are cut to `replay_chars` after that."""
     _check_triggers(golden.rows, scorer or dataset.scorer)
     with scanning_once(dataset.workspace, anonymizer) as scanner:
-        cleaned, failed, removed, personal = _cleaned(golden.rows, dataset, scanner, anonymize, reporter)
+        cleaned, failed, removed, personal = _clean_all(golden.rows, dataset, scanner, anonymize, reporter)
         for row in cleaned:
             scanner.give_id(row, task_id(row.task_input, row.replay))
 
@@ -77,15 +77,15 @@ def add_golden(
         places[row_id].append(row.id)
         answers[row_id].update(filter(None, [" ".join(row.expected_behavior.split())]))
     with dataset.workspace.lock():
-        remembered = _dataset_scorer(dataset, cleaned, scorer)
-        rows = [_for_pool(row, scorer, remembered, answers) for row in cleaned]
+        default_scorer = _dataset_scorer(dataset, cleaned, scorer)
+        rows = [_for_pool(row, scorer, default_scorer, answers) for row in cleaned]
         admission = admit(
             dataset,
             rows,
             anonymizer=anonymizer,
             secrets_only=not anonymize,
-            earlier=Earlier(drops=failed, findings=removed, files=_safe_names(golden.files, anonymizer)),
-            scorer=remembered,
+            earlier=Earlier(drops=failed, findings=removed, files=_clean_names(golden.files, anonymizer)),
+            scorer=default_scorer,
             replay_chars=replay_chars,
             reporter=reporter,
         )
@@ -94,12 +94,12 @@ def add_golden(
             f"Cut {count(long, 'replay')} to {replay_chars:,} characters, old tool results first. The limit "
             "is replay_chars under [mining] in databuild.toml."
         )
-    unscored = [row.expected_behavior for row in rows if not (row.scorer or remembered)]
+    unscored = [row.expected_behavior for row in rows if not (row.scorer or default_scorer)]
     leaks = _leaks(replace(golden, rows=tuple(cleaned)).splits)
     return Addition(admission, dict(places), personal, leaks, cheaper_scorer(unscored))
 
 
-def _cleaned(
+def _clean_all(
     rows: Sequence[Example], dataset: Dataset, scanner: Scanner, anonymize: bool, reporter: Reporter
 ) -> tuple[list[Example], list[Drop], Counter[str], Counter[str]]:
     """The cleaned rows, those that can't be scanned, what was removed, and the personal data that stays."""
@@ -107,8 +107,8 @@ def _cleaned(
     for done, raw in enumerate(rows):
         reporter.progress("Reading rows", done, len(rows))
         try:
-            row, found, left = _clean(raw, scanner, anonymize)
-            cleaned.append(_with_safe_groups(row, raw, dataset, scanner.anonymizer, anonymize))
+            row, found, left = _clean_row(raw, scanner, anonymize)
+            cleaned.append(_with_group_pseudonyms(row, raw, dataset, scanner.anonymizer, anonymize))
         except ScanFailed:
             failed.append(Drop(raw.id, SCAN_FAILED))
         else:
@@ -117,7 +117,8 @@ def _cleaned(
     return cleaned, failed, removed, personal
 
 
-def _clean(raw: Example, scanner: Scanner, anonymize: bool) -> tuple[Example, Counter[str], Counter[str]]:
+def _clean_row(raw: Example, scanner: Scanner, anonymize: bool) -> tuple[Example, Counter[str], Counter[str]]:
+    """The cleaned row, the counts of what was removed, and the counts of the personal data that stays."""
     if anonymize:
         return *scanner.clean_row(raw), Counter()
     # Most rows hold nothing private, and one scan for everything shows it.
@@ -131,8 +132,8 @@ def _clean(raw: Example, scanner: Scanner, anonymize: bool) -> tuple[Example, Co
         return row, found, Counter()
 
 
-def _safe_names(files: Sequence[str], anonymizer: Anonymizer) -> tuple[str, ...]:
-    """The names go into a log that is committed, and a file may be named after a person."""
+def _clean_names(files: Sequence[str], anonymizer: Anonymizer) -> tuple[str, ...]:
+    """Anonymize file names, since they go into a committed log and a file may be named after a person."""
     try:
         return anonymizer.clean(files).texts
     except ScanFailed:
@@ -146,10 +147,13 @@ def _check_triggers(rows: Sequence[Example], scorer: str) -> None:
             raise DatabuildError(f"{row.id} has the scorer trigger, so its answer must be load or skip.")
 
 
-def _with_safe_groups(
+def _with_group_pseudonyms(
     row: Example, raw: Example, dataset: Dataset, anonymizer: Anonymizer, anonymize: bool
 ) -> Example:
-    """A placeholder would merge different sessions, so a name that has to go becomes a pseudonym."""
+    """Replace the row's session and project with pseudonyms, if their names can't be stored.
+
+    A placeholder won't do, because it would give different sessions the same name.
+    """
     names = (raw.session, raw.project)
     if not any(names) or not (anonymize or anonymizer.clean(names, secrets_only=True).findings):
         return row
@@ -159,20 +163,21 @@ def _with_safe_groups(
 
 
 def _dataset_scorer(dataset: Dataset, rows: Sequence[Example], asked: str) -> str:
-    """The dataset takes a scorer only if that leaves the scoring of its other rows as it is."""
+    """The dataset's scorer from now on. It changes only if no other row would be scored differently."""
     shared = {row.scorer or asked for row in rows}
     proposed = asked or (shared.pop() if len(shared) == 1 else "")
-    ours = {task_id(row.task_input, row.replay) for row in rows}
-    others = any(row.labelled and not row.scorer and row.id not in ours for row in dataset.pool())
+    added = {task_id(row.task_input, row.replay) for row in rows}
+    others = any(row.labelled and not row.scorer and row.id not in added for row in dataset.pool())
     return proposed if proposed and not others else dataset.scorer
 
 
-def _for_pool(row: Example, asked: str, remembered: str, answers: Mapping[str, set[str]]) -> Example:
+def _for_pool(row: Example, asked: str, default_scorer: str, answers: Mapping[str, set[str]]) -> Example:
+    """The row as it is stored: with its id, and naming a scorer only if that isn't the dataset's."""
     row_id, scorer = task_id(row.task_input, row.replay), row.scorer or asked
     provenance = dict(row.provenance)
     if len(answers[row_id]) > 1:
         provenance["doubt"] = "its file gives this task more than one answer"
-    return replace(row, id=row_id, scorer="" if scorer == remembered else scorer, provenance=provenance)
+    return replace(row, id=row_id, scorer="" if scorer == default_scorer else scorer, provenance=provenance)
 
 
 def _leaks(splits: Mapping[SplitName, Sequence[Example]]) -> tuple[Leak, ...]:

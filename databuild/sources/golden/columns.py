@@ -1,4 +1,4 @@
-"""Which of a golden file's columns feeds which field of a row."""
+"""Decide which column of a golden file each field of a row is read from."""
 
 from collections.abc import Iterable, Mapping
 
@@ -17,7 +17,7 @@ KNOWN_NAMES: Mapping[str, tuple[str, ...]] = {
     "split": (),
     "replay": (),
 }
-"""Each field, and the columns that feed it without a mapping."""
+"""For each field, the column names that it is read from when `--map` gives none."""
 
 _SCORER_WORDS = {name: name for name in SCORERS} | {
     "classification": "label",
@@ -50,6 +50,7 @@ def parse_mapping(pairs: Iterable[str]) -> dict[str, str]:
 
 
 def field_called(name: str) -> str:
+    """The field that `name` means, however it is spelt."""
     for field, others in KNOWN_NAMES.items():
         if column_key(name) in map(column_key, (field, *others)):
             return field
@@ -76,21 +77,29 @@ def choose_columns(table: Table, mapping: Mapping[str, str]) -> dict[str, tuple[
 
 
 def suggest_mapping(table: Table, fields: Iterable[str]) -> str:
+    """The `--map` options that would probably read `fields` from the table."""
     ordered = sorted(fields, reverse=True)
     return " ".join(f"--map {field}={table.find(*_LIKELY[field]) or 'COLUMN'}" for field in ordered)
 
 
 def scorer_called(word: str) -> str | None:
+    """The scorer that `word` means here or in other tools, or None."""
     return _SCORER_WORDS.get(column_key(word))
 
 
 def scorer_of_type(word: str) -> str | None:
-    """`trace` and `trigger` may say what a row is about, so only a scorer column can name those two."""
+    """The scorer that a value in a `type` column means, or None.
+
+    There, `trace` and `trigger` may be a row's topic. Only a `scorer` column can name those two.
+    """
     scorer = scorer_called(word)
     return None if scorer in ("trace", "trigger") else scorer
 
 
 def names_scorers(table: Table, column: str) -> bool:
-    """Golden sets use `type` either for how a row is checked or for what it is about."""
+    """Whether most of the column's values are scorers.
+
+    Some golden sets use `type` for how a row is checked, and others for its topic.
+    """
     words = [word for record in table.records if (word := as_text(record.values.get(column)).strip())]
     return 2 * sum(scorer_of_type(word) is not None for word in words) > len(words)

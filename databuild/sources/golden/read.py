@@ -1,4 +1,4 @@
-"""Reading a golden set: one file, a folder with a golden file, or a folder of splits."""
+"""Read a golden set from one file, from a folder with a golden file, or from a folder of splits."""
 
 import re
 from collections import Counter
@@ -20,7 +20,7 @@ from databuild.sources.golden.columns import (
 )
 from databuild.sources.golden.replays import read_replay
 from databuild.tables import READABLE, Record, Table, as_text, column_key, json_value, read_table
-from databuild.tables.formulas import rearm
+from databuild.tables.formulas import unescape_formula
 from databuild.tables.read import DELIMITED, OBJECTS
 from databuild.text import count, cut
 
@@ -29,18 +29,18 @@ _SPLIT_WORDS: Mapping[str, SplitName] = {
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
     **dict.fromkeys(("holdout", "test", "testing"), "holdout"),
 }
-_OUR_EXPORT = {*COLUMNS, "group"}
+_EXPORTED_COLUMNS = {*COLUMNS, "group"}
 
 
 @dataclass(frozen=True)
 class Golden:
-    """Rows as the files give them, uncleaned. Until a row is added, its id is its file and line."""
+    """A golden set as it was read, secrets included. Until a row is added, its id is its file and line."""
 
     rows: tuple[Example, ...]
     notes: tuple[str, ...]
-    """How the files were understood, where that could surprise."""
+    """Notes for the user on anything surprising in how the files were read."""
     files: tuple[str, ...] = ()
-    """Their names, without the folder."""
+    """The names of the files, without their folder."""
 
     @property
     def splits(self) -> dict[SplitName, tuple[Example, ...]]:
@@ -71,6 +71,7 @@ def read_golden(path: Path, mapping: Mapping[str, str] | None = None, *, sheet: 
 
 
 def _folder_files(folder: Path) -> tuple[dict[Path, SplitName | None], list[str]]:
+    """The files to read, each with its split if it has one, and a note on the tables that are left out."""
     # Hugging Face keeps the files in data/. Excel leaves ~$ lock files, and macOS ._ files.
     found = sorted([*folder.iterdir(), *folder.glob("data/*")])
     tables = [p for p in found if p.suffix.lower() in READABLE and p.name[0] not in "~." and p.is_file()]
@@ -91,23 +92,25 @@ def _folder_files(folder: Path) -> tuple[dict[Path, SplitName | None], list[str]
 
 
 def _split_in(name: str) -> SplitName | None:
-    """The last such word decides: test_cases_train is train."""
+    """The split that a file is named for. The last such word decides, so test_cases_train is train."""
     words = [_SPLIT_WORDS[word] for word in re.findall(r"[a-z]+", name.lower()) if word in _SPLIT_WORDS]
     return words[-1] if words else None
 
 
 @dataclass
 class _Reader:
+    """Turns the records of one table into rows, and counts the values that it did not understand."""
+
     table: Table
     columns: Mapping[str, tuple[str, ...]]
     split: SplitName | None
-    odd_difficulties: Counter[str] = field(default_factory=Counter)
-    odd_types: Counter[str] = field(default_factory=Counter)
+    unknown_difficulties: Counter[str] = field(default_factory=Counter)
+    unknown_types: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
         suffix = self.table.path.suffix.lower()
-        self.typed_by_hand = suffix not in (*OBJECTS, ".parquet")
-        self.disarmed = suffix in DELIMITED and _OUR_EXPORT.issubset(self.table.columns)
+        self.is_sheet = suffix not in (*OBJECTS, ".parquet")
+        self.has_escaped_formulas = suffix in DELIMITED and _EXPORTED_COLUMNS.issubset(self.table.columns)
         self.type_column = self.table.find("type")
         self.type_is_scorer = bool(self.type_column and names_scorers(self.table, self.type_column))
 
@@ -132,39 +135,41 @@ class _Reader:
             notes.append(
                 f"{column} is kept as a plain column. To keep that split, pass --map split={column}."
             )
-        if "replay" not in self.columns and _OUR_EXPORT.union(["replay"]).issubset(self.table.columns):
+        if "replay" not in self.columns and _EXPORTED_COLUMNS.union(["replay"]).issubset(self.table.columns):
             notes.append("replay is kept as a plain column. To read the replays, pass --map replay=replay.")
         alone = [row.id for row in rows if not row.session]
-        if self.typed_by_hand and 0 < len(alone) < len(rows):
+        if self.is_sheet and 0 < len(alone) < len(rows):
             notes.append(
                 f"session is empty in {count(len(alone), 'row')}, such as {alone[0]}, so each is a group "
                 "of its own. Merged cells count as empty: give each row its value."
             )
-        if self.odd_types:
-            notes.append(f"type names no scorer in {_tally(self.odd_types)}, so the dataset's is used.")
-        if self.odd_difficulties:
+        if self.unknown_types:
             notes.append(
-                f"difficulty is not easy, medium or hard in {_tally(self.odd_difficulties)}, so it is read "
-                "as medium and kept as original_difficulty."
+                f"type names no scorer in {_rows_with(self.unknown_types)}, so the dataset's is used."
+            )
+        if self.unknown_difficulties:
+            notes.append(
+                f"difficulty is not easy, medium or hard in {_rows_with(self.unknown_difficulties)}, "
+                "so it is read as medium and kept as original_difficulty."
             )
         return [f"{self.table.path}: {note}" for note in notes]
 
     def _row(self, record: Record) -> Example:
-        values = {name: self._tidy(value) for name, value in record.values.items()}
-        held = {
+        values = {name: self._cell_value(value) for name, value in record.values.items()}
+        column_of = {
             name: next((column for column in columns if column in values), "")
             for name, columns in self.columns.items()
         }
-        given = {name: as_text(values.get(held.get(name, ""))) for name in KNOWN_NAMES}
+        given = {name: as_text(values.get(column_of.get(name, ""))) for name in KNOWN_NAMES}
         if not given["task_input"].strip():
             raise ValueError(f"{self.columns['task_input'][0]} is empty or missing")
-        extra = {name: value for name, value in values.items() if name not in held.values()}
+        extra = {name: value for name, value in values.items() if name not in column_of.values()}
         kind = as_text(extra.get(self.type_column or "")).strip()
 
         difficulty = column_key(given["difficulty"]) or "medium"
         if difficulty not in DIFFICULTIES:
-            self.odd_difficulties[difficulty] += 1
-            extra["difficulty"], difficulty = values[held["difficulty"]], "medium"
+            self.unknown_difficulties[difficulty] += 1
+            extra["difficulty"], difficulty = values[column_of["difficulty"]], "medium"
         # A verdict says when it rests on synthetic rows, whichever tool made them.
         source = extra.pop("source") if extra.get("source") in (GOLDEN, SYNTHETIC) else GOLDEN
         row = Example(
@@ -177,17 +182,17 @@ class _Reader:
             session=given["session"].strip(),
             project=given["project"].strip(),
             scorer=self._scorer(given["scorer"].strip(), kind),
-            extra=_out_of_our_way(extra),
+            extra=_without_name_clashes(extra),
             replay=read_replay(given["replay"]),
         )
         split = self._split(given["split"].strip())
         return replace(row, provenance={"split": split}) if split else row
 
-    def _tidy(self, value: Any) -> Any:
+    def _cell_value(self, value: Any) -> Any:
         """Undo what saving a sheet does to a cell. JSON and Parquet text is exact, so it is left alone."""
-        if not self.typed_by_hand:
+        if not self.is_sheet:
             return json_value(value)
-        text = re.sub(r"\r\n?", "\n", rearm(value) if self.disarmed else value)
+        text = re.sub(r"\r\n?", "\n", unescape_formula(value) if self.has_escaped_formulas else value)
         return text.rstrip() if "\n" in text.strip() else text.strip()
 
     def _scorer(self, name: str, kind: str) -> str:
@@ -198,7 +203,7 @@ class _Reader:
         if not (kind and self.type_is_scorer):
             return ""
         if not (scorer := scorer_of_type(kind)):
-            self.odd_types[kind] += 1
+            self.unknown_types[kind] += 1
         return scorer or ""
 
     def _split(self, word: str) -> SplitName | None:
@@ -207,8 +212,8 @@ class _Reader:
         return _SPLIT_WORDS.get(column_key(word), self.split)
 
 
-def _out_of_our_way(extra: Mapping[str, Any]) -> dict[str, Any]:
-    """The user's columns stand beside ours in a file, so those with our names get a prefix."""
+def _without_name_clashes(extra: Mapping[str, Any]) -> dict[str, Any]:
+    """Prefix each of the user's columns that has the name of a field, since a file holds both together."""
     kept = {name: value for name, value in extra.items() if name not in COLUMNS}
     for name in COLUMNS:
         if extra.get(name) not in (None, ""):
@@ -219,6 +224,6 @@ def _out_of_our_way(extra: Mapping[str, Any]) -> dict[str, Any]:
     return kept
 
 
-def _tally(values: Counter[str]) -> str:
+def _rows_with(values: Counter[str]) -> str:
     shown = ", ".join(repr(cut(value, 20)) for value, _ in values.most_common(3))
     return f"{count(values.total(), 'row')} ({shown})"

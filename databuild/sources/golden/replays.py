@@ -1,4 +1,4 @@
-"""Reading a replay from a cell of the user's file."""
+"""Read a row's replay, the conversation around its task, from a cell of the user's file."""
 
 import json
 from typing import Any
@@ -31,7 +31,10 @@ def read_replay(cell: str) -> Replay | None:
 
 
 def _without_nulls(message: Any) -> Any:
-    """Parquet and chat clients give every message every key. That must not make it another row."""
+    """Drop a message's empty keys.
+
+    Parquet and chat clients give every message every key, which would otherwise change the row's id.
+    """
     if not isinstance(message, dict):
         return message
     return {key: value for key, value in message.items() if value not in (None, []) or key == "content"}
