@@ -2,7 +2,7 @@
 
 from databuild.replay.fitting import DEFAULT_REPLAY_CHARS, fit
 from databuild.replay.messages import Message, calls_of, declare_tools, render
-from databuild.replay.replay import NEEDS, Need, Replay
+from databuild.replay.replay import NEEDS, Need, Replay, needs_of
 
 __all__ = [
     "DEFAULT_REPLAY_CHARS",
@@ -13,5 +13,6 @@ __all__ = [
     "calls_of",
     "declare_tools",
     "fit",
+    "needs_of",
     "render",
 ]

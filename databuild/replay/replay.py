@@ -56,6 +56,12 @@ class Replay:
         return cls(_messages(record, "messages"), _messages(record, "steps"), tools, commit, needs)
 
 
+def needs_of(replay: Replay | None, provenance: Mapping[str, Any]) -> set[str]:
+    """What a row needs. A dataset of format 1 holds no replay, so there the needs are in the provenance."""
+    noted = provenance.get("needs")
+    return {*(replay.needs if replay else ()), *map(str, noted if isinstance(noted, list) else ())}
+
+
 def _list(record: Mapping[str, Any], key: str) -> tuple[Any, ...]:
     value = record.get(key) or ()
     if not isinstance(value, list | tuple):

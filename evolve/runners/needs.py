@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from databuild.example import Example
+from databuild.replay import needs_of
 from databuild.text import count
 
 _WHAT_WOULD_RUN_IT = {
@@ -35,7 +36,7 @@ class Abilities:
             return None if self.is_agent else "agent"
         if row.replay and row.replay.is_step:
             return "chat" if self.is_agent else None
-        needs, commit = needs_of(row), row.replay.commit if row.replay else ""
+        needs, commit = needs_of(row.replay, row.provenance), row.replay.commit if row.replay else ""
         if "service" in needs:
             return "service"
         if "repo" not in needs or (self.is_agent and self.has_fixture):
@@ -49,12 +50,6 @@ class Abilities:
     def bars(self, lack: str | None) -> bool:
         """Whether a row with this lack is left out. No flag lets a chat call load a skill."""
         return lack is not None and (lack == "agent" or not self.ignore_needs)
-
-
-def needs_of(row: Example) -> set[str]:
-    """A dataset of format 1 holds no replay, so there the needs stand in the provenance."""
-    noted = row.provenance.get("needs")
-    return {*(row.replay.needs if row.replay else ()), *map(str, noted if isinstance(noted, list) else ())}
 
 
 def describe(lacks: Mapping[str, int]) -> str:

@@ -4,6 +4,7 @@ import pytest
 
 from databuild.errors import DatabuildError
 from databuild.replay import Replay
+from databuild.store import open_dataset
 from evolve.runners.needs import Abilities
 from tests.support.cases import case, exchange, score_pool, store
 
@@ -67,3 +68,32 @@ def test_holdout_rows_are_left_out_too(workspace, server, databuild, evolve):
     tried_first = 1
     assert found["rows"] == sum(row.task_input in sent for row in rows) - tried_first > 0
     assert not any(row.task_input in sent for row in rows if row.replay)
+
+
+@pytest.mark.parametrize(
+    ("fields", "options"),
+    [
+        ({}, ""),
+        ({"replay": STEP}, ""),
+        ({"replay": REPO}, " --runner AGENT --repo DIR"),
+        ({"replay": Replay(needs=("repo",))}, " --runner AGENT --fixture DIR"),
+        ({"provenance": {"needs": ["repo"]}}, " --runner AGENT --fixture DIR"),
+        ({"replay": Replay(needs=("service",))}, " --runner AGENT --ignore-needs"),
+        ({"scorer": "trigger", "expected": "load"}, " --runner AGENT"),
+    ],
+)
+def test_split_suggests_a_run_that_can_attempt_the_rows(fields, options, workspace, databuild):
+    store(workspace, [case(number, **fields) for number in range(8)])
+
+    said = databuild("split").stderr
+
+    assert said.endswith(f"Next: evolve run --dataset cases{options}\n")
+    assert ("2 of 2 val rows need" in said) == bool(options)
+
+
+def test_audit_suggests_the_same_and_a_remembered_clone_need_not_be_named(workspace, databuild, home):
+    store(workspace, [case(number, REPO) for number in range(8)])
+    open_dataset(workspace).save(repos=[home])
+    databuild("split")
+
+    assert databuild("audit").stderr.endswith("Next: evolve run --dataset cases@v1 --runner AGENT\n")

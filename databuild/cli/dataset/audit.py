@@ -1,4 +1,4 @@
-"""`databuild audit`."""
+"""`databuild audit`: check a version, or a folder of splits, for leaks, secrets and gaps."""
 
 from collections import Counter
 from pathlib import Path
@@ -8,6 +8,7 @@ import typer
 
 from databuild.audit.findings import SEVERITIES, Audit
 from databuild.cli.command import DatasetOption, JsonOption, YesOption, command, workspace_anonymizer
+from databuild.cli.dataset.run_hint import suggest_run
 from databuild.cli.terminal import TerminalReporter, asker, next_step, print_json, quoted, say
 from databuild.errors import DatabuildError, Refused, UsageError
 from databuild.hygiene.similarity import THRESHOLD, check_threshold
@@ -46,7 +47,7 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Look for leaks, secrets and gaps in a set of splits. Exits 3 on a leak or a secret."""
-    from databuild.audit import inputs as auditing
+    from databuild.audit import inputs
     from databuild.embeddings.embedder import Embedder
     from databuild.sources.golden.columns import parse_mapping
     from databuild.store import open_dataset
@@ -59,19 +60,19 @@ def audit(
     workspace = Workspace.at()
     columns = parse_columns(group_by or [])
     path = _as_path(what, workspace.datasets)
-    version = auditing.version_at(path) if path else open_dataset(workspace, what or dataset).version()
-    home = version.dataset.workspace if version else workspace
-    anonymizer = workspace_anonymizer(home)
+    version = inputs.version_at(path) if path else open_dataset(workspace, what or dataset).version()
+    owner = version.dataset.workspace if version else workspace
+    anonymizer = workspace_anonymizer(owner)
 
     with TerminalReporter() as reporter:
-        embedder = Embedder(home, asker(yes), reporter) if semantic else None
+        embedder = Embedder(owner, asker(yes), reporter) if semantic else None
         if version:
             if pairs:
                 raise UsageError(f"--map is for other people's files, and {version.name} is a version.")
             if version.dataset.pool_has_moved_on():
                 reporter.warn(f"The pool has changed since {version.name}. databuild split freezes it anew.")
             name = version.name
-            result = auditing.audit_version(
+            result = inputs.audit_version(
                 version,
                 anonymizer,
                 group_by=columns,
@@ -81,7 +82,7 @@ def audit(
             )
         else:
             name, mapping = str(path), parse_mapping(pairs or ())
-            result = auditing.audit_folder(
+            result = inputs.audit_folder(
                 Path(name),
                 anonymizer,
                 mapping=mapping,
@@ -105,11 +106,14 @@ def audit(
     elif not version.labelled:
         next_step(f"databuild review --dataset {version.dataset.name}")
     else:
-        next_step(f"evolve run{'' if version.dataset.target_path else ' PROMPT'} --dataset {name}")
+        suggest_run(version, name)
 
 
 def _as_path(what: str | None, datasets: Path) -> Path | None:
-    """A bare name is a dataset before it is a folder, since a skill's folder often has its dataset's name."""
+    """The folder that the argument names, or None if it names a dataset.
+
+    A bare name that fits both means the dataset, since a skill's folder often has its dataset's name.
+    """
     if not what:
         return None
     path = Path(what)

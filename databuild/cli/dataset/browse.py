@@ -1,4 +1,4 @@
-"""`databuild list`, `show` and `diff`."""
+"""`databuild list`, `show` and `diff`: the commands that describe datasets and change nothing."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -40,7 +40,7 @@ def list_all(as_json: JsonOption = False) -> None:
         print_json({"datasets": found, "damaged": damaged})
     elif found:
         header = ("Dataset", "Pool", "Waiting", "Newest", "Train/val/holdout", "Holdout", "Target")
-        table(header, map(_list_line, found))
+        table(header, map(_dataset_line, found))
     elif not damaged:
         say("There is no dataset in this folder yet.")
     for fault in damaged:
@@ -78,8 +78,8 @@ def show(
     if name and dataset and name != dataset:
         raise UsageError(f"Both {name} and --dataset {dataset} were given. Give one.")
     opened = open_dataset(Workspace.at(), name or dataset)
-    frozen = opened.number or opened.version_numbers() or split in SPLITS
-    version = opened.version() if frozen else None
+    needs_version = opened.number or opened.version_numbers() or split in SPLITS
+    version = opened.version() if needs_version else None
     facts: dict[str, Any] = describe_dataset(opened)
     facts |= {"shown": describe_version(version) if version else None}
     if split or find or row:
@@ -133,21 +133,29 @@ def diff(
 
 
 def print_splits(version: "Version") -> None:
-    def line(side: str) -> tuple[object, ...]:
-        counts = version.manifest["splits"][side]
-        return side, counts["rows"], counts["groups"], len(counts["category"]), _tally(counts["source"])
+    """Print a table of the rows, groups, categories and sources in each split."""
+
+    def line(split: str) -> tuple[object, ...]:
+        counts = version.manifest["splits"][split]
+        return (
+            split,
+            counts["rows"],
+            counts["groups"],
+            len(counts["category"]),
+            _counts_as_text(counts["source"]),
+        )
 
     table(("Split", "Rows", "Groups", "Categories", "Sources"), map(line, SPLITS))
 
 
-def _list_line(facts: Mapping[str, Any]) -> tuple[object, ...]:
-    frozen = ("none", "", "")
+def _dataset_line(facts: Mapping[str, Any]) -> tuple[object, ...]:
+    cells = ("none", "", "")
     if newest := facts["newest"]:
         label = newest["version"].rpartition("@")[2] + (
             ", pool changed" if facts["pool_has_moved_on"] else ""
         )
-        frozen = (label, "/".join(str(newest["splits"][side]["rows"]) for side in SPLITS), newest["holdout"])
-    return facts["dataset"], facts["pool"]["rows"], facts["pool"]["waiting"], *frozen, facts["target"] or ""
+        cells = (label, "/".join(str(newest["splits"][name]["rows"]) for name in SPLITS), newest["holdout"])
+    return facts["dataset"], facts["pool"]["rows"], facts["pool"]["waiting"], *cells, facts["target"] or ""
 
 
 def _print_overview(facts: Mapping[str, Any], version: "Version | None") -> None:
@@ -157,7 +165,7 @@ def _print_overview(facts: Mapping[str, Any], version: "Version | None") -> None
     say(facts["dataset"], "bold")
     say(f"Target: {facts['target'] or 'none yet'}")
     say(f"Scorer: {facts['scorer'] or 'not set'}")
-    say(f"Pool: {count(pool['rows'], 'row')} ({_tally(pool['source']) or 'empty'})")
+    say(f"Pool: {count(pool['rows'], 'row')} ({_counts_as_text(pool['source']) or 'empty'})")
     say(
         f"      {pool['waiting']:,} waiting for an answer, {pool['reviewed']:,} reviewed, "
         f"{pool['rejected']:,} rejected"
@@ -175,7 +183,7 @@ def _print_overview(facts: Mapping[str, Any], version: "Version | None") -> None
     say(f"Options: {SplitOptions.from_dict(shown['options'])}")
     print_splits(version)
     if shown["models"]:
-        say(f"Rows written or labelled by a model: {_tally(shown['models'])}")
+        say(f"Rows written or labelled by a model: {_counts_as_text(shown['models'])}")
     say(f"The holdout is {shown['holdout']}.")
     for use in shown["holdout_uses"]:
         say(f"  {use}")
@@ -202,8 +210,8 @@ def _print_diff(difference: "Diff") -> None:
     for name, (old, new) in difference.options.items():
         say(f"Option {name}: {old} became {new}")
     kinds = {
-        **{("added", row_id): f"to {side}" for row_id, side in difference.added.items()},
-        **{("removed", row_id): f"from {side}" for row_id, side in difference.removed.items()},
+        **{("added", row_id): f"to {split}" for row_id, split in difference.added.items()},
+        **{("removed", row_id): f"from {split}" for row_id, split in difference.removed.items()},
         **{("moved", row_id): f"from {old} to {new}" for row_id, (old, new) in difference.moved.items()},
         **{("changed", row_id): f"in {', '.join(columns)}" for row_id, columns in difference.changed.items()},
     }
@@ -218,5 +226,5 @@ def _print_diff(difference: "Diff") -> None:
         table(("Change", "Rows", "Ids"), lines)
 
 
-def _tally(counts: Mapping[str, int]) -> str:
+def _counts_as_text(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name} {number:,}" for name, number in counts.items())

@@ -1,4 +1,4 @@
-"""`databuild rename-column`."""
+"""`databuild rename-column`: rename a column that came from the user's own files."""
 
 from typing import Annotated
 

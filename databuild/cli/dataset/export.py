@@ -1,4 +1,4 @@
-"""`databuild export`."""
+"""`databuild export`: write a version in a format that another tool reads."""
 
 from pathlib import Path
 from typing import Annotated
@@ -26,7 +26,7 @@ _HOW_TO_LOAD = {
 @command(app, "export", example="databuild export --format parquet --out exports/intent")
 def export(
     version: Annotated[str | None, typer.Argument(metavar="[NAME@vN]", help="As for --dataset.")] = None,
-    form: Annotated[
+    format_name: Annotated[
         str, typer.Option("--format", metavar="NAME", help=f"One of {', '.join(_HOW_TO_LOAD)}.")
     ] = "jsonl",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: exports/NAME-vN-FORMAT.")] = None,
@@ -46,7 +46,7 @@ def export(
 
     if version and dataset and version != dataset:
         raise UsageError(f"Both {version} and --dataset {dataset} are given. Choose one.")
-    name = format_called(form)
+    name = format_called(format_name)
     frozen = load_version(version or dataset)
     if frozen.dataset.pool_has_moved_on():
         warn(f"The pool has changed since {frozen.name}. Run databuild split to export those changes.")

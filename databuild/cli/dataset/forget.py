@@ -1,4 +1,4 @@
-"""`databuild forget`."""
+"""`databuild forget`: say what erasing some rows would delete, ask, and then erase them."""
 
 from typing import Annotated
 
@@ -33,13 +33,13 @@ def forget(
     Versions, runs and a champion that hold them are deleted, after a question. This can't be undone.
     """
     from databuild.store import open_dataset
-    from databuild.store.forget import erase as forgetting
+    from databuild.store.forget import erase
     from databuild.workspace import Workspace
 
     workspace = Workspace.at()
     opened = open_dataset(workspace, dataset)
     named = (ids or [], session or [])
-    plan = forgetting.plan_forgetting(opened, *named)
+    plan = erase.plan_forgetting(opened, *named)
     versions = [f"{opened.name}@v{number}" for number in plan.versions]
     runs = sorted({path.name for path in plan.runs})
     if versions or runs or plan.repeating:
@@ -53,7 +53,7 @@ def forget(
                 tell("  the champion. To keep its prompt, run evolve apply first.")
         if not asker(yes)("Delete them? This can't be undone."):
             raise Refused("Nothing was removed. To delete what is listed above, pass --yes.")
-    plan, replies = forgetting.forget(opened, *named, agreed=plan)
+    plan, replies = erase.forget(opened, *named, agreed=plan)
 
     reports = [workspace.relative(path) for path in (*plan.champions, *plan.reports)]
     warnings = [

@@ -1,4 +1,4 @@
-"""`databuild repair`."""
+"""`databuild repair`: finish a git merge of datasets, asking the user where the two sides disagree."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -71,6 +71,7 @@ def repair(
 
 
 def _ask(question: "Question") -> "Side":
+    """Show both sides of a conflict, and ask which to keep."""
     if not sys.stdin.isatty():
         raise Refused(
             f"Both sides changed {question.subject}, so nothing was repaired. Run databuild repair in a "
@@ -88,15 +89,15 @@ def _ask(question: "Question") -> "Side":
 
 
 def _as_json(done: "DatasetRepair") -> dict[str, Any]:
-    gone = done.forgotten
+    erased = done.forgotten
     return {
         "dataset": done.name,
         "rows": done.rows,
         "joined_rows": done.joined_rows,
         "renumbered": {f"v{old}": f"v{new}" for old, new in done.renumbered.items()},
-        "forgotten_rows": gone.rows if gone else (),
-        "deleted_versions": [f"v{number}" for number in (gone.versions if gone else ())],
-        "deleted_runs": sorted({path.name for path in (gone.runs if gone else ())}),
+        "forgotten_rows": erased.rows if erased else (),
+        "deleted_versions": [f"v{number}" for number in (erased.versions if erased else ())],
+        "deleted_runs": sorted({path.name for path in (erased.runs if erased else ())}),
         "warnings": done.notes,
     }
 
@@ -105,7 +106,7 @@ def _say_repair(done: "DatasetRepair") -> None:
     facts = _as_json(done)
     say(f"Repaired {done.name}.", "bold")
     if done.rows is not None:
-        say(f"  The pool has {count(done.rows, 'row')}; {done.joined_rows:,} had two states.")
+        say(f"  The pool has {count(done.rows, 'row')}; {done.joined_rows:,} differed between the sides.")
     for old, new in facts["renumbered"].items():
         say(f"  One side's {old} is now {new}, with the same bytes. Its runs and ledger lines still find it.")
     if facts["forgotten_rows"]:

@@ -1,4 +1,4 @@
-"""`databuild report`."""
+"""`databuild report`: write a dataset's report as a web page and as Markdown."""
 
 from typing import Annotated
 

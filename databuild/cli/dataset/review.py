@@ -1,4 +1,4 @@
-"""`databuild review`."""
+"""`databuild review`: let a person accept, edit or reject rows, in the terminal or in a spreadsheet."""
 
 from collections import Counter
 from pathlib import Path
@@ -58,7 +58,9 @@ def review(
         raise UsageError(f"{dataset} is frozen. Review its pool with --dataset {opened.name}, then split.")
     anonymizer = workspace_anonymizer(opened.workspace)
     if apply:
-        return _report(opened, apply_sheet(opened, apply, anonymizer, labelled_by=labelled_by or ""), as_json)
+        return _print_outcome(
+            opened, apply_sheet(opened, apply, anonymizer, labelled_by=labelled_by or ""), as_json
+        )
 
     rows = review_order(opened.pool(), decided_too=everything)
     if doubts:
@@ -68,7 +70,7 @@ def review(
     elif not rows:
         tell("No row is waiting for review. --all includes the rows already decided.")
     if not export:
-        return _report(opened, review_by_keys(opened, rows, anonymizer), as_json)
+        return _print_outcome(opened, review_by_keys(opened, rows, anonymizer), as_json)
     export_sheet(opened, rows, export, anonymizer, TerminalReporter())
     if as_json:
         print_json({"dataset": opened.name, "sheet": export.as_posix(), "rows": len(rows)})
@@ -77,7 +79,7 @@ def review(
     return next_step(f"databuild review --apply {quoted(export)} --dataset {opened.name}")
 
 
-def _report(dataset: "Dataset", outcome: "Outcome", as_json: bool) -> None:
+def _print_outcome(dataset: "Dataset", outcome: "Outcome", as_json: bool) -> None:
     from databuild.review.decisions import Effect
 
     effects, pool = outcome.effects, dataset.pool()

@@ -1,4 +1,4 @@
-"""Review in the terminal: one row on the screen, one key to decide. Each decision is stored at once."""
+"""Review in the terminal, where one row is shown at a time and a key decides it."""
 
 import os
 import shlex
@@ -24,18 +24,19 @@ from databuild.review.showing import doubt_about, rows_revealing_holdout, sectio
 from databuild.store import Dataset
 from databuild.store.ledger.record import record_shown
 
-_KEYS = (
+_KEY_HELP = (
     "[a]ccept  [e]dit answer  [r]eject  [s]kip  [b]ack  [q]uit\n"
     "[c]ategory  [d]ifficulty  in your editor: [t]ask, [E] answer"
 )
 _MOVES = {"s": 1, " ": 1, "b": -1}
-_DECIDING = "aeEr"
-_KNOWN = frozenset(f"{_DECIDING}cdtqw") | _MOVES.keys()
+_DECIDING_KEYS = "aeEr"
+_KNOWN_KEYS = frozenset(f"{_DECIDING_KEYS}cdtqw") | _MOVES.keys()
 
 
 def review_by_keys(dataset: Dataset, waiting: Sequence[Example], anonymizer: Anonymizer) -> Outcome:
+    """Show each row until the user quits. Every decision is stored at once, so Ctrl-C loses none."""
     rows, at, message = list(waiting), 0, ""
-    made: dict[str, Revision] = {}
+    revisions: dict[str, Revision] = {}
     revealing, whole = rows_revealing_holdout(dataset, rows), False
     with suppress(KeyboardInterrupt, EOFError):
         while at < len(rows):
@@ -43,7 +44,7 @@ def review_by_keys(dataset: Dataset, waiting: Sequence[Example], anonymizer: Ano
             if shown := revealing.pop(rows[at].id, None):
                 record_shown(dataset, shown, by="review", reporter=TerminalReporter())
             _show(rows[at], f"{dataset.name}: {at + 1:,} of {len(rows):,}", message, whole)
-            key, message = _key(first=not made and not at), ""
+            key, message = _read_key(first=not revisions and not at), ""
             whole = key == "w" and not whole
             if key == "q":
                 break
@@ -54,12 +55,12 @@ def review_by_keys(dataset: Dataset, waiting: Sequence[Example], anonymizer: Ano
             elif decision := _decision(key, rows[at]):
                 revision = decide(dataset, rows[at], decision, anonymizer)
                 rows[at], message = revision.row, _feedback(revision)
-                if earlier := made.get(revision.row.id):
+                if earlier := revisions.get(revision.row.id):
                     effect = earlier.effect if revision.effect == "unchanged" else revision.effect
                     revision = replace(revision, effect=effect, secrets=earlier.secrets + revision.secrets)
-                made[revision.row.id] = revision
-                at += key in _DECIDING and bool(revision.row.review)
-    return Outcome.of(made.values())
+                revisions[revision.row.id] = revision
+                at += key in _DECIDING_KEYS and bool(revision.row.review)
+    return Outcome.of(revisions.values())
 
 
 def _show(row: Example, heading: str, message: str, whole: bool) -> None:
@@ -72,20 +73,22 @@ def _show(row: Example, heading: str, message: str, whole: bool) -> None:
     for title, text in sections(row, whole=whole):
         tell(f"\n{title}", "cyan")
         tell(text)
-    tell(f"\n{_KEYS}{'  [w]hole replay' * bool(row.replay)}", "dim")
+    tell(f"\n{_KEY_HELP}{'  [w]hole replay' * bool(row.replay)}", "dim")
 
 
-def _key(*, first: bool) -> str:
+def _read_key(*, first: bool) -> str:
+    """Wait for a key that means something. The end of the input counts as quitting."""
     while True:
         # getchar reads the terminal even when the input is a pipe, which would hang a script.
         key = typer.getchar() if sys.stdin.isatty() else sys.stdin.read(1)
         if not key and first:
             raise UsageError("Review by keys needs a terminal. In a script, use --export and --apply.")
-        if not key or key in _KNOWN:
+        if not key or key in _KNOWN_KEYS:
             return key or "q"
 
 
 def _decision(key: str, row: Example) -> Decision | None:
+    """The decision that a key stands for, or None if the user began an edit and changed nothing."""
     if key in "ar":
         return Decision("accept" if key == "a" else "reject")
     if key == "d":
@@ -111,7 +114,7 @@ def _type_line(name: str) -> str:
 
 
 def _edit(text: str) -> str:
-    """`text` after the user's editor, or nothing if the editor failed."""
+    """Open `text` in the user's editor, and return the result. It is empty if the editor failed."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "edit.txt")

@@ -1,4 +1,4 @@
-"""`databuild split`."""
+"""`databuild split`: divide the pool into train, val and holdout, and store that as a version."""
 
 from typing import Annotated, Any
 
@@ -6,6 +6,7 @@ import typer
 
 from databuild.cli.command import DatasetOption, JsonOption, YesOption, command
 from databuild.cli.dataset.browse import print_splits
+from databuild.cli.dataset.run_hint import suggest_run
 from databuild.cli.terminal import TerminalReporter, asker, next_step, print_json, say, warn
 from databuild.text import count
 
@@ -112,4 +113,4 @@ def split(
     if not version.labelled:
         next_step(f"databuild review --dataset {name}")
     else:
-        next_step(f"evolve run{'' if version.dataset.target_path else ' PROMPT'} --dataset {name}")
+        suggest_run(version, name)
