@@ -18,6 +18,7 @@ Shape = tuple[tuple[int, int], ...]
 _Kind = tuple[Shape, bool]
 """A shape, and whether it is barred. Groups of one kind are interchangeable."""
 
+_PRECISION = 1000
 _ROUNDS = 12
 _SWAP_KINDS = 40  # a side's smallest kinds: they make the fine corrections, and bound the quadratic step
 
@@ -30,11 +31,16 @@ def assign(
     seed: int = 0,
     pinned: Mapping[str, int] | None = None,
     barred: Collection[str] = frozenset(),
+    small_strata_first: bool = False,
 ) -> dict[str, int]:
     """The side of each group, given each row's group and its value in each column to stratify by.
 
     `pinned` groups stay where they are, and `barred` ones never go to the holdout. No side is left empty
     if that can be avoided.
+
+    Train lacks the most rows at first, so the largest groups all go there. If a label lies in a few large
+    groups, none is left for the other sides. `small_strata_first` prevents that, by counting what a side
+    lacks as a share of the stratum.
     """
     pinned = pinned or {}
     shapes, totals, varied = _shapes(groups, columns)
@@ -47,8 +53,9 @@ def assign(
     # Barred groups have less choice, so they go first; then the largest, while there is room to even out.
     free.sort(key=lambda group: -shapes[group][0][1])
     free.sort(key=lambda group: group not in barred)
+    urgency = [_PRECISION * totals[0] // total if small_strata_first else 1 for total in totals]
     for group in free:
-        assignment.place(group, (shapes[group], group in barred))
+        assignment.place(group, (shapes[group], group in barred), urgency)
     for _ in range(_ROUNDS):
         if not (assignment.try_moves() | assignment.try_swaps()):
             break
@@ -121,15 +128,16 @@ class _Assignment:
             excess[stratum] += rows * step
         self._groups[side] += sign
 
-    def place(self, group: str, kind: _Kind) -> None:
-        """Put a group where its strata are most lacking, which is the least squared error."""
+    def place(self, group: str, kind: _Kind, urgency: Sequence[int]) -> None:
+        """Put a group where its strata are most lacking: the least squared error, weighted by `urgency`."""
         shape, barred = kind
         train, val, holdout = self._excess
         surplus = [0, 0, 0]
         for stratum, rows in shape:
-            surplus[TRAIN] += rows * train[stratum]
-            surplus[VAL] += rows * val[stratum]
-            surplus[HOLDOUT] += rows * holdout[stratum]
+            weight = rows * urgency[stratum]
+            surplus[TRAIN] += weight * train[stratum]
+            surplus[VAL] += weight * val[stratum]
+            surplus[HOLDOUT] += weight * holdout[stratum]
         side = surplus.index(min(surplus[:HOLDOUT] if barred else surplus))
         self.count(shape, side, 1)
         self.placed[side][kind].append(group)

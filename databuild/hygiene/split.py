@@ -54,7 +54,8 @@ def split(
     """
     ordered = sorted(rows, key=lambda row: row.id)
     _check_input(ordered, stratify, ratios)
-    groups = find_groups(ordered, group_by, paraphrases)
+    sets = list(paraphrases)
+    groups = find_groups(ordered, group_by, sets)
     _check_enough(groups, len(ordered), ratios)
     group_of = {row.id: group.id for group in groups for row in group.rows}
     closed = {group_of[row] for row in barred if row in group_of}
@@ -68,6 +69,8 @@ def split(
         seed=seed,
         pinned=pins,
         barred=closed,
+        # Paraphrases gather each label into a few groups. Any other split must stay as it was released.
+        small_strata_first=bool(sets),
     )
     _check_none_empty(sides, pins, closed)
     members: list[list[Example]] = [[] for _ in SIDES]

@@ -270,3 +270,20 @@ def test_a_wrong_option_is_named_with_the_choices(options):
 def test_rows_with_one_id_are_an_error():
     with pytest.raises(DatabuildError, match="2 rows have the id 'r000'"):
         split([*rows(9), row(0, sentence("other"))])
+
+
+def test_labels_that_paraphrases_gather_into_a_few_groups_reach_every_split():
+    # The largest groups are dealt first, while train lacks the most rows. All of them have one label.
+    layout = [("gathered", 10)] * 4 + [(f"c{label}", 1) for label in range(60) for _ in range(4)]
+    sets = [
+        [row(100 * number + at, category=label) for at in range(size)]
+        for number, (label, size) in enumerate(layout)
+    ]
+    result = split(
+        [each for own in sets for each in own], paraphrases=([each.id for each in own] for own in sets)
+    )
+    assert [sum(each.category == "gathered" for each in own) for own in result.splits.values()] == [
+        20,
+        10,
+        10,
+    ]
