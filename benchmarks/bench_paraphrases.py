@@ -8,7 +8,7 @@ import csv
 import itertools
 import json
 import tracemalloc
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -76,11 +76,13 @@ def labels(data: Path, embedder: Embedder) -> Iterator[Figure]:
     for name, pairs in _intents(data).items():
         rows = [Example(str(at), text, label, category=label) for at, (text, label) in enumerate(pairs)]
         result, wanted = split(rows, paraphrases=_sets(rows, embedder)), len({label for _, label in pairs})
-        fewest = min(len({row.category for row in own}) for own in result.splits.values())
+        held = [Counter(row.category for row in own) for own in result.splits.values()]
+        fewest, scarcest = min(map(len, held)), min(min(own.values()) for own in held)
         sizes = "/".join(str(len(own)) for own in result.splits.values())
         yield Figure(
             f"{name}: labels in the split that has fewest",
-            f"{fewest} of {wanted} ({sizes} rows, {len(set(result.groups.values())):,} groups)",
+            f"{fewest} of {wanted}, with {scarcest} rows or more "
+            f"({sizes} rows, {len(set(result.groups.values())):,} groups)",
             "",
             "all",
             fewest == wanted,
@@ -89,9 +91,9 @@ def labels(data: Path, embedder: Embedder) -> Iterator[Figure]:
 
 def scale(data: Path, embedder: Embedder) -> Iterator[Figure]:
     """BANKING77's vectors, copied under random rotations, so that neighbourhoods keep their real shape."""
-    real = embedder.of_texts([text for text, _ in _intents(data)["BANKING77's test rows"]])
+    real = embedder.of_texts([text for text, _ in _intents(data)["BANKING77"]])
     chance = np.random.default_rng(0)
-    turns = (np.linalg.qr(chance.normal(size=(real.shape[1],) * 2))[0].astype(np.float32) for _ in range(33))
+    turns = (np.linalg.qr(chance.normal(size=(real.shape[1],) * 2))[0].astype(np.float32) for _ in range(8))
     vectors = np.concatenate([real @ turn for turn in turns])
     for size in (25_000, 100_000):
         part = vectors[:size]
@@ -147,7 +149,9 @@ def _false_promotions(rows: list[Example], sets: list[list[str]]) -> float:
 
 
 def _intents(data: Path) -> dict[str, list[tuple[str, str]]]:
-    with (data / "queries" / "banking77_test.csv").open(encoding="utf-8", newline="") as file:
-        banking = [(record["text"], record["category"]) for record in csv.DictReader(file)]
+    banking = []
+    for part in ("train", "test"):
+        with (data / "queries" / f"banking77_{part}.csv").open(encoding="utf-8", newline="") as file:
+            banking += [(record["text"], record["category"]) for record in csv.DictReader(file)]
     clinc = json.loads((data / "queries" / "clinc150_data_full.json").read_bytes())
-    return {"BANKING77's test rows": banking, "CLINC150's test rows": clinc["test"]}
+    return {"BANKING77": banking, "CLINC150": [*clinc["train"], *clinc["val"], *clinc["test"]]}

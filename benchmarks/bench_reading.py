@@ -7,6 +7,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
@@ -18,10 +19,12 @@ from benchmarks.clones import default_clone, main
 from benchmarks.harness import Figure, cpu_seconds
 from benchmarks.transcripts import Author
 from importers import read_turns
-from importers.claude_code.shapes import Record
+from importers.claude_code.bulk import is_bulk
+from importers.claude_code.shapes import RECORDS, Record
 from importers.entire.checkpoints import fullest_checkpoints
 from importers.git import BlobReader
 from importers.store import Search
+from importers.tally import Tally
 from tests.support.history import claude_session
 
 CORPUS_BYTES = 520_000_000
@@ -117,9 +120,10 @@ def real_speed(clone: Path) -> list[Figure]:
         readers = {
             "ours": lambda: sum(1 for _ in read_turns("claude-code", folder)),
             "json": lambda: _loop(files, json.loads),
+            "records": lambda: [deque(RECORDS.lines(path, Tally(), is_bulk), 0) for path in files],
         }
-        rounds = [{name: cpu_seconds(read)[0] for name, read in readers.items()} for _ in range(3)]
-    ours, plain = (min(each[name] for each in rounds) for name in readers)
+        rounds = [{name: cpu_seconds(read)[0] for name, read in readers.items()} for _ in range(ROUNDS)]
+    ours, plain, records = (min(each[name] for each in rounds) for name in readers)
     return [
         Figure(
             f"CPU time on {len(files)} real transcripts, {size / 1e6:.0f} MB",
@@ -127,7 +131,14 @@ def real_speed(clone: Path) -> list[Figure]:
             f"`json.loads` loop: {plain:.2f} s",
             "6 times",
             plain / ours >= 6,
-        )
+        ),
+        Figure(
+            "Of that, getting the records and doing nothing with them",
+            f"{records:.2f} s, {plain / records:.1f} times faster",
+            "",
+            "",
+            None,
+        ),
     ]
 
 

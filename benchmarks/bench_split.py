@@ -4,7 +4,7 @@ import random
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
@@ -17,6 +17,7 @@ from databuild.hygiene.balance import assign
 from databuild.hygiene.split import MIN_HOLDOUT_GROUPS, split
 
 CASES, ROWS, GROUPS = 200, 100_000, 20_000
+ROUNDS = 5
 
 
 def run(data: Path) -> list[Figure]:
@@ -53,13 +54,18 @@ def run(data: Path) -> list[Figure]:
 def _speed(data: Path) -> list[Figure]:
     session, category = simulate(0, ROWS, GROUPS)
     names, labels, rows = list(map(str, session)), list(map(str, category)), _rows(session, category)
-    peer, _ = cpu_seconds(lambda: _k_fold(session, category))
-    dealing, _ = cpu_seconds(lambda: assign(names, [labels]))
-    whole, _ = cpu_seconds(lambda: split(rows))
     # These have no sessions, since their near-duplicates would join random sessions into one giant group.
-    queries = ordinary_rows(real_queries(data))
-    rows = [replace(row, task_input=text, session="") for row, text in zip(rows, queries, strict=True)]
-    real, _ = cpu_seconds(lambda: split(rows))
+    texts = ordinary_rows(real_queries(data))
+    queries = [replace(row, task_input=text, session="") for row, text in zip(rows, texts, strict=True)]
+    works = (
+        lambda: _k_fold(session, category),
+        lambda: assign(names, [labels]),
+        lambda: split(rows),
+        lambda: split(queries),
+    )
+    # Taking turns, so that a busy spell of the machine falls on each of them.
+    rounds = [[cpu_seconds(work)[0] for work in works] for _ in range(ROUNDS)]
+    peer, dealing, whole, real = map(median, zip(*rounds, strict=True))
     return [
         Figure(
             f"{ROWS:,} rows in {GROUPS:,} groups: assigning groups to splits, CPU time",

@@ -3,7 +3,10 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
+
+from platformdirs import user_cache_path
 
 T = TypeVar("T")
 
@@ -24,3 +27,8 @@ def cpu_seconds(work: Callable[[], T]) -> tuple[float, T]:
     start = time.process_time()
     result = work()
     return time.process_time() - start, result
+
+
+def scratch_home(folder: Path | str) -> dict[str, str]:
+    """The variables for a command that gets a home of its own, the user's caches, and stored bytecode."""
+    return {"HOME": str(folder), "XDG_CACHE_HOME": str(user_cache_path()), "PYTHONDONTWRITEBYTECODE": ""}
