@@ -60,6 +60,7 @@ class Budget:
         self.max_cost = max_cost
         self._journal = journal
         self._usage: dict[str, Usage] = {}
+        self._total = Usage()
         self._reserved = 0
         self._charged: set[tuple[str, str]] = set()
         self._lock = threading.RLock()
@@ -75,7 +76,7 @@ class Budget:
 
     @property
     def total(self) -> Usage:
-        return sum(self.usage.values(), Usage())
+        return self._total
 
     @property
     def calls(self) -> int:
@@ -132,17 +133,27 @@ class Budget:
                 self._reserved -= calls
 
     def _add(self, role: str, usage: Usage, request: str = "") -> None:
+        entry = _Entry(role, usage, request)
         with self._lock:
             if self._journal:
-                self._journal.parent.mkdir(parents=True, exist_ok=True)
-                with self._journal.open("ab") as file:
-                    # The line end comes first, so that an entry never joins a torn one.
-                    file.write(b"\n" + msgspec.json.encode(_Entry(role, usage, request)))
-                    file.flush()
-                    os.fsync(file.fileno())
-            self._count(_Entry(role, usage, request))
+                # The line end comes first, so that an entry never joins a torn one.
+                _append(self._journal, b"\n" + msgspec.json.encode(entry))
+            self._count(entry)
 
     def _count(self, entry: _Entry) -> None:
         if entry.request:
             self._charged.add((entry.role, entry.request))
         self._usage[entry.role] = self._usage.get(entry.role, Usage()) + entry.usage
+        self._total += entry.usage
+
+
+def _append(path: Path, content: bytes) -> None:
+    try:
+        file = path.open("ab")
+    except FileNotFoundError:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = path.open("ab")
+    with file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())

@@ -1,9 +1,11 @@
 """Paid replies, kept in `.databuild/` under the hash of their request. Requests are not stored."""
 
+import os
 import sqlite3
 import threading
+import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 
 from databuild.errors import DatabuildError
 from databuild.workspace import Workspace
@@ -24,6 +26,7 @@ class ReplyCache:
         self.path = workspace.private / _FILE
         # SQLite makes a blocked writer sleep and poll; threads queue here instead.
         self._lock = threading.Lock()
+        self._opened: tuple[sqlite3.Connection, os.stat_result] | None = None
 
     def get(self, key: str, about: Iterable[str] = ()) -> str | None:
         """The stored value. From now on it also goes when one of the rows in `about` is forgotten."""
@@ -55,19 +58,29 @@ class ReplyCache:
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         try:
-            with (
-                self._lock,
-                closing(sqlite3.connect(self._workspace.private_file(_FILE), timeout=60)) as database,
-            ):
-                database.executescript(_SET_UP)
-                with database:
-                    yield database
+            with self._lock, self._connection() as database:
+                yield database
         except sqlite3.OperationalError as error:
             raise DatabuildError(f"{self.path}: {error}. Put that right and run the command again.") from None
         except sqlite3.DatabaseError as error:
             raise DatabuildError(
                 f"{self.path} is damaged ({error}). Delete it: it holds only stored model replies."
             ) from None
+
+    def _connection(self) -> sqlite3.Connection:
+        """The open database. Opening costs more than a query, so it is redone only if the file has gone."""
+        if self._opened:
+            database, file = self._opened
+            with suppress(FileNotFoundError):
+                if os.path.samestat(file, self.path.stat()):
+                    return database
+            database.close()
+            self._opened = None
+        database = sqlite3.connect(self._workspace.private_file(_FILE), timeout=60, check_same_thread=False)
+        weakref.finalize(self, database.close).atexit = False
+        database.executescript(_SET_UP)
+        self._opened = database, self.path.stat()
+        return database
 
 
 def _link(database: sqlite3.Connection, key: str, row_ids: Iterable[str]) -> None:

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -21,6 +22,22 @@ def render_page(
     package: str, name: str, context: Mapping[str, Any], filters: Sequence[Callable[..., object]] = ()
 ) -> str:
     """Fill `templates/NAME.html` of `package`, with `NAME.css` after the shared styles."""
+    style = _asset(_SHARED, "page.css") + _asset(package, f"{name}.css")
+    script = _asset(_SHARED, "list.js")
+    policy = (
+        f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
+        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+    return (
+        _environment(package, tuple(filters))
+        .get_template(f"{name}.html")
+        .render(**context, style=Markup(style), script=Markup(script), policy=Markup(policy))
+    )
+
+
+@lru_cache(maxsize=8)
+def _environment(package: str, filters: tuple[Callable[..., object], ...]) -> Environment:
+    """It keeps the compiled templates, which take far longer to make than to fill."""
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader(_SHARED)]),
         autoescape=True,
@@ -32,15 +49,7 @@ def render_page(
     )
     environment.filters |= {f.__name__: f for f in (count, number, percent, sentence, *filters)}
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    style = _asset(_SHARED, "page.css") + _asset(package, f"{name}.css")
-    script = _asset(_SHARED, "list.js")
-    policy = (
-        f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
-        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
-    )
-    return environment.get_template(f"{name}.html").render(
-        **context, style=Markup(style), script=Markup(script), policy=Markup(policy)
-    )
+    return environment
 
 
 def number(value: int) -> str:

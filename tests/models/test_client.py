@@ -169,3 +169,15 @@ def test_ctrl_c_starts_nothing_new_and_keeps_what_is_in_flight(server, connect):
     with pytest.raises(KeyboardInterrupt):
         run_all(lambda n: client.complete(ask(str(n))), range(9), concurrency=3, on_done=interrupt)
     assert [client.is_cached(ask(str(n))) for n in range(9)] == [True] * 3 + [False] * 6
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="deletes an open file")
+def test_a_cache_whose_file_is_deleted_starts_a_new_one(workspace):
+    cache = ReplyCache(workspace)
+    cache.put("old", "1")
+    cache.path.unlink()
+    ReplyCache(workspace).put("theirs", "2")
+
+    cache.put("new", "3")
+
+    assert [ReplyCache(workspace).get(key) for key in ("old", "theirs", "new")] == [None, "2", "3"]

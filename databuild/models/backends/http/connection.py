@@ -8,7 +8,9 @@ import json
 import logging
 import random
 import re
+import ssl
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from time import monotonic
 from typing import Any
@@ -69,6 +71,7 @@ class Connection:
             timeout=httpx2.Timeout(endpoint.timeout, connect=min(endpoint.timeout, 10)),
             http_client=_http_client(endpoint),
         )
+        self._chat_url = f"{self._library.base_url}chat/completions"
 
     def send(self, request: Request) -> Answer:
         attempts = 0
@@ -123,9 +126,15 @@ class Connection:
     def _post(self, body: Mapping[str, Any]) -> bytes:
         deadline = monotonic() + self._endpoint.timeout
         content = bytearray()
-        with self._library.chat.completions.with_streaming_response.create(
-            model=self._endpoint.model, messages=[], extra_body=body
-        ) as response:
+        # The body is complete, so the library's typed `create` would only cost time, at import and per call.
+        response = self._library.post(
+            self._chat_url,
+            body={"model": self._endpoint.model, **body},
+            options={"security": {"bearer_auth": True}},
+            cast_to=httpx2.Response,
+            stream=True,
+        )
+        with closing(response):
             self._reached = True
             # The library's timeout is per read, and a busy server may send blank lines for ever.
             for piece in response.iter_bytes():
@@ -153,9 +162,13 @@ class Connection:
 
 
 def _http_client(endpoint: Endpoint) -> httpx2.Client:
+    # Loading the system's certificates takes as long as dozens of requests. Plain HTTP needs none, so it
+    # gets a context that trusts nobody.
+    is_plain = urlsplit(endpoint.base_url).scheme == "http"
     try:
         # A redirect, or a proxy in front of loopback, would take text where nobody approved it.
         return httpx2.Client(
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_plain else True,
             follow_redirects=False,
             trust_env=not endpoint.is_loopback,
             limits=httpx2.Limits(max_connections=None),
