@@ -9,6 +9,8 @@ DEV := $(RUN) --all-extras --all-groups
 demo: $(UV)
 	$(RUN) --no-dev --extra local evolve demo
 
+# Without bytecode, each worker and each program that a test starts would compile the source again.
+test: export PYTHONDONTWRITEBYTECODE =
 test: $(UV)
 	$(DEV) pytest -n auto
 

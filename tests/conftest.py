@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from databuild.workspace import Workspace
 
-pytest_plugins = ["tests.support.browser", "tests.support.server", "tests.support.tripwire"]
+pytest_plugins = [f"tests.support.{name}" for name in ("browser", "server", "thrift", "tripwire", "warm")]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -36,8 +36,8 @@ AMBIENT_PREFIXES = (
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("home")
+def home(new_folder, monkeypatch):
+    folder = new_folder("home")
     for name in list(os.environ):
         if name.startswith(AMBIENT_PREFIXES):
             monkeypatch.delenv(name)

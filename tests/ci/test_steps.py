@@ -40,11 +40,14 @@ def model(holdout=(), *, on_holdout=None):
 
 
 @pytest.fixture
-def github(request, workspace, tmp_path, server, databuild, evolve, monkeypatch):
+def github(request, workspace, tmp_path, server, databuild, evolve, programs, monkeypatch):
     """A repository whose workspace is a folder inside it, pushed to the stand-in for GitHub."""
     root = workspace.root
     hub = GitHub(
-        tmp_path / "github", {"LLM_API_KEY": KEY}, {"LLM_BASE_URL": server.url, "LLM_MODEL": "scripted"}
+        tmp_path / "github",
+        programs.folder,
+        {"LLM_API_KEY": KEY},
+        {"LLM_BASE_URL": server.url, "LLM_MODEL": "scripted"},
     )
     git(root, "init", "--quiet", "--initial-branch=main")
     git(root, "remote", "add", "origin", hub.origin)

@@ -1,6 +1,5 @@
 import json
 import subprocess
-import sys
 import threading
 
 import pytest
@@ -14,7 +13,7 @@ def one_topic_at_a_time(request):
     return world.edit(world.reflect(request)["new"].split(".")[0] + ".")
 
 
-def killed_run(server, workspace, at_request):
+def killed_run(programs, server, workspace, at_request):
     """Start the real program, and kill it while its request number `at_request` is in flight."""
     (workspace.root / "databuild.toml").write_text("[models.default]\nconcurrency = 1\n")
     script, reached, dead = world.model(reflect=one_topic_at_a_time), threading.Event(), threading.Event()
@@ -26,7 +25,7 @@ def killed_run(server, workspace, at_request):
         return script(request)
 
     server.script = until_killed
-    with subprocess.Popen([sys.executable, "-m", "evolve", *RUN], stderr=subprocess.DEVNULL) as process:
+    with programs.start("evolve", *RUN, stderr=subprocess.DEVNULL) as process:
         in_time = reached.wait(120)
         process.kill()
     dead.set()
@@ -35,8 +34,10 @@ def killed_run(server, workspace, at_request):
 
 
 @pytest.mark.parametrize("at_request", [5, 35, 90, 150])
-def test_a_killed_run_resumes_and_repeats_no_finished_call(evolve, workspace, version, server, at_request):
-    run = killed_run(server, workspace, at_request)
+def test_a_killed_run_resumes_and_repeats_no_finished_call(
+    evolve, workspace, version, server, programs, at_request
+):
+    run = killed_run(programs, server, workspace, at_request)
     assert evolve.json("history")["runs"][0]["verdict"] == "unfinished"
 
     result = evolve.json("run", "--resume", run)
@@ -51,8 +52,8 @@ def test_a_killed_run_resumes_and_repeats_no_finished_call(evolve, workspace, ve
     assert len(world.openings(workspace)) == 1
 
 
-def test_resuming_refuses_changed_inputs(evolve, workspace, version, server):
-    run = killed_run(server, workspace, 40)
+def test_resuming_refuses_changed_inputs(evolve, workspace, version, server, programs):
+    run = killed_run(programs, server, workspace, 40)
     sent = len(server.requests)
 
     assert "the option seed" in evolve("run", "--resume", run, "--seed", 9, status=3).stderr
@@ -94,7 +95,7 @@ def test_a_full_disk_at_any_write_leaves_a_run_that_can_be_finished(
     assert len(world.openings(workspace)) == 1
 
 
-def test_of_two_runs_at_once_only_one_opens_the_holdout(workspace, version, server):
+def test_of_two_runs_at_once_only_one_opens_the_holdout(workspace, version, server, programs):
     both_started, script, first_requests = threading.Barrier(2), world.model(), set()
 
     def together(request):
@@ -104,9 +105,9 @@ def test_of_two_runs_at_once_only_one_opens_the_holdout(workspace, version, serv
         return script(request)
 
     server.script = together
-    commands = [[sys.executable, "-m", "evolve", *RUN, "--json", "--model", name] for name in ("one", "two")]
+    commands = [["evolve", *RUN, "--json", "--model", name] for name in ("one", "two")]
     processes = [
-        subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) for words in commands
+        programs.start(*words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) for words in commands
     ]
     results = [json.loads(process.communicate()[0]) for process in processes]
 

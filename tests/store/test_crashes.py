@@ -6,7 +6,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -112,12 +111,11 @@ def test_a_disk_that_fills_at_any_write_changes_nothing(workspace, databuild, mo
     assert files(workspace.datasets) != before
 
 
-def test_commands_in_several_processes_lose_nothing(workspace):
+def test_commands_in_several_processes_lose_nothing(workspace, programs):
     write_cases(workspace.root / "more.jsonl", range(22, 28))
-    program = [sys.executable, "-c", "from databuild.cli.app import app; app()"]
     commands = (["add", "cases.jsonl"], ["add", "more.jsonl"], ["split"])
 
-    rivals = [subprocess.Popen([*program, *command], stdout=subprocess.DEVNULL) for command in commands]
+    rivals = [programs.start("databuild", *command, stdout=subprocess.DEVNULL) for command in commands]
 
     assert [rival.wait() for rival in rivals] == [0, 0, 0]
     dataset = open_dataset(workspace)
@@ -125,11 +123,10 @@ def test_commands_in_several_processes_lose_nothing(workspace):
     assert len(dataset.version(2).rows()) in (16, 20, 22, 24)
 
 
-def test_an_import_an_add_and_two_splits_at_once_leave_what_they_would_in_turn(workspace):
-    program = [sys.executable, "-m", "databuild"]
+def test_an_import_an_add_and_two_splits_at_once_leave_what_they_would_in_turn(workspace, programs):
     commands = [COMMANDS[name] for name in ("split", "import", "split", "add")]
 
-    rivals = [subprocess.Popen([*program, *command], stdout=subprocess.DEVNULL) for command in commands]
+    rivals = [programs.start("databuild", *command, stdout=subprocess.DEVNULL) for command in commands]
 
     assert [rival.wait() for rival in rivals] == [0, 0, 0, 0]
     dataset = open_dataset(workspace)

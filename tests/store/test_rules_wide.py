@@ -136,9 +136,8 @@ class Store(RuleBasedStateMachine):
         assert self.forgotten.isdisjoint(each.id for each in self.dataset.stored_rows())
 
 
-def test_the_rules_hold_under_any_mix_of_changes(tmp_path, monkeypatch):
+def test_the_rules_hold_under_any_mix_of_changes(tmp_path):
     """STATEFUL_EXAMPLES=500 makes a longer search."""
-    monkeypatch.setattr(os, "fsync", lambda _: None)
     reached = Counter()
 
     run_state_machine_as_test(

@@ -57,9 +57,10 @@ class Job:
 class GitHub:
     """A bare repository, a stand-in `gh`, and a `pip` that only says what it was asked."""
 
-    def __init__(self, folder: Path, secrets: dict, variables: dict):
+    def __init__(self, folder: Path, programs: Path, secrets: dict, variables: dict):
         self.origin, self._folder, self._bin = folder / "origin.git", folder, folder / "bin"
         self._bin.mkdir(parents=True)
+        self._path = [self._bin, programs, Path(sys.executable).parent]
         git(folder, "init", "--quiet", "--bare", "--initial-branch=main", self.origin)
         self._state = folder / "state.json"
         self._state.write_text(json.dumps({"pulls": [], "comments": []}))
@@ -114,9 +115,7 @@ class GitHub:
         summary.touch()
         known, job = known | {"runner.temp": temp}, Job("success")
         base = {name: os.environ[name] for name in ("HOME", "XDG_CACHE_HOME")}
-        base |= {
-            "PATH": os.pathsep.join([str(self._bin), str(Path(sys.executable).parent), os.environ["PATH"]])
-        }
+        base |= {"PATH": os.pathsep.join([*map(str, self._path), os.environ["PATH"]])}
         base |= {
             "RUNNER_TEMP": str(temp),
             "GITHUB_STEP_SUMMARY": str(summary),

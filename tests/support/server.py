@@ -1,6 +1,7 @@
 """A scripted OpenAI-compatible server on loopback."""
 
 import json
+import socket
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -90,7 +91,7 @@ class ScriptedServer:
         """A script that hangs waits on this, so that it ends with the server."""
         self._errors: list[Exception] = []
         self._http = _Server(("127.0.0.1", 0), _Handler)
-        self._http.owner = self
+        self._http.owner, self._http.connections = self, set()
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
 
     def __enter__(self) -> "ScriptedServer":
@@ -101,6 +102,9 @@ class ScriptedServer:
         self.closing.set()
         self._http.shutdown()
         self._http.server_close()
+        for connection in self._http.connections.copy():
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
         if self._errors:
             # Otherwise a broken script would pass for an outage.
             raise self._errors[0]
@@ -151,11 +155,27 @@ def _tool_call(call: Mapping[str, Any], number: int, index: int) -> dict[str, An
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128
     owner: ScriptedServer
+    connections: set[socket.socket]
 
 
 class _Handler(BaseHTTPRequestHandler):
     server: _Server
     disable_nagle_algorithm = True
+    protocol_version = "HTTP/1.1"  # which keeps a connection open, as real servers do
+    wbufsize = -1
+
+    def setup(self) -> None:
+        super().setup()
+        self.server.connections.add(self.connection)
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # the client gave up, or was killed
+            super().handle()
+
+    def finish(self) -> None:
+        self.server.connections.discard(self.connection)
+        with suppress(ConnectionError):
+            super().finish()
 
     def do_GET(self) -> None:
         listing = {"object": "list", "data": [{"id": MODEL, "object": "model"}]}
@@ -175,13 +195,18 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(body, str | bytes):
             whole = body.encode() if isinstance(body, str) else body
             pieces, headers = [whole], {"Content-Length": str(len(whole))} | headers
-        with suppress(ConnectionError):  # the client gave up, or was killed
-            self.send_response(raw.status)
-            for name, value in headers.items():
-                self.send_header(name, value)
-            self.end_headers()
-            for piece in pieces:
-                self.wfile.write(piece)
+        if not isinstance(body, str | bytes) or raw.headers:
+            # The body's length is unknown, or the script may have lied about it.
+            headers["Connection"] = "close"
+        self.send_response_only(raw.status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if not isinstance(body, str | bytes):
+            self.wfile.flush()
+        for piece in pieces:
+            self.wfile.write(piece)
+            self.wfile.flush()
 
     def log_message(self, *_: Any) -> None:
         pass
