@@ -48,9 +48,9 @@ def gives_away(task: str, expected: str) -> bool:
 
 def announces(task: str, expected: str) -> bool:
     """Whether `task` says outright that `expected` is the answer, which is a leak under any scorer."""
-    asked, answer = normalise(task), normalise(expected)
+    asked = normalise(task)
     cues = list(_ANNOUNCED.finditer(asked))
-    if not (answer and cues):
+    if not (cues and (answer := normalise(expected))):
         return False
     stated = re.compile(rf" ?{re.escape(answer)}(?![a-z0-9]| or )")
     return any(stated.match(asked, cue.end()) for cue in cues)

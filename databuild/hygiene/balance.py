@@ -78,11 +78,15 @@ def _shapes(
             numbers = {value: number for number, value in enumerate(sorted(counts), len(totals))}
             totals += [counts[value] for value in numbers]
             strata.append([numbers[value] for value in column])
+    sizes, shapes = Counter(groups), {}
     held: defaultdict[str, list[int]] = defaultdict(list)
+    shape_of_row = functools.cache(_shape)  # Often most groups are single rows, which have few shapes.
     for group, own in zip(groups, zip([0] * len(groups), *strata, strict=True), strict=True):
-        held[group] += own
-    shape_of = functools.cache(_shape)  # Most groups are single rows, and those have few shapes between them.
-    return {group: shape_of(tuple(own)) for group, own in held.items()}, totals, len(strata)
+        if sizes[group] == 1:
+            shapes[group] = shape_of_row(own)
+        else:
+            held[group] += own
+    return shapes | {group: _shape(own) for group, own in held.items()}, totals, len(strata)
 
 
 def _shape(strata: Iterable[int]) -> Shape:

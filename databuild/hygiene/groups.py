@@ -1,9 +1,10 @@
 """Which rows must stay on one side of a split."""
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from databuild.errors import Refused, UsageError
 from databuild.example import COLUMNS, Example, cell_text
@@ -72,14 +73,14 @@ def find_groups(
                 parent[max(left, right)] = min(left, right)
                 joins.append((one, reason))
 
-    members: defaultdict[int, list[Example]] = defaultdict(list)
-    reasons: defaultdict[int, Counter[str]] = defaultdict(Counter)
-    for at, row in enumerate(ordered):
-        members[root(at)].append(row)
-    for at, reason in joins:
-        reasons[root(at)][reason] += 1
-    ranked = {at: tuple(reason for reason, _ in own.most_common()) for at, own in reasons.items()}
-    groups = (Group(_group_id(own), tuple(own), ranked.get(at, ())) for at, own in members.items())
+    roots = list(map(root, range(len(ordered))))
+    reasons: dict[int, tuple[str, ...]] = {}
+    for (at, reason), _ in Counter((roots[at], reason) for at, reason in joins).most_common():
+        reasons[at] = (*reasons.get(at, ()), reason)
+    groups = []
+    for first, places in groupby(sorted(range(len(ordered)), key=roots.__getitem__), roots.__getitem__):
+        own = tuple(map(ordered.__getitem__, places))
+        groups.append(Group(_group_id(own), own, reasons.get(first, ())))
     return sorted(groups, key=lambda group: group.id)
 
 

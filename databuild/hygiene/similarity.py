@@ -119,6 +119,8 @@ def words_swapped(one: str, other: str) -> bool:
     Both orders have nearly the same 3-grams. Moving one phrase, such as "please", is not a swap.
     """
     left, right = words(one), words(other)
+    common = set(left).intersection(right)
+    left, right = [word for word in left if word in common], [word for word in right if word in common]
     if left == right:
         return False
     # A word that one text has more often than the other has no certain counterpart.

@@ -42,7 +42,8 @@ def next_number(dataset: Dataset) -> int:
 
 def given_side(row: Example) -> SplitName | None:
     """The split that the row had in the user's own files."""
-    return next((side for side in SPLITS if side == row.provenance.get("split")), None)
+    side = row.provenance.get("split")
+    return side if side in SPLITS else None
 
 
 def train_or_val(rows: Sequence[Example]) -> set[str]:
