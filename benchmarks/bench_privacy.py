@@ -18,7 +18,7 @@ from benchmarks.harness import Figure, cpu_seconds
 from benchmarks.privacy.generated import generate
 from benchmarks.privacy.hostile import HOSTILE
 from benchmarks.privacy.scoring import Case, score
-from benchmarks.privacy.tool_output import read_pieces, scan_speed
+from benchmarks.privacy.tool_output import read_pieces, scan_speeds
 from benchmarks.privacy.written import DEVELOPMENT, HELD_OUT, SECOND_LOOK, read_cases
 from databuild.privacy import Anonymizer, anonymize
 
@@ -160,16 +160,16 @@ def _tool_output(histories: Path) -> Iterator[Figure]:
         share = sum(bool(Anonymizer().clean([p], secrets_only=True).findings) for p in pieces) / len(pieces)
         measure = f"{clone.name}: pieces of tool output that lose a secret, of {len(pieces):,}"
         yield Figure(measure, f"{share:.2%}", "", "at most 1%", share <= 0.01)
-    if clones:
-        pieces, earlier = read_pieces(clones[0], TOOL_PIECES), os.environ.get("DATABUILD_EARLIER")
-        ours, measure = scan_speed(Path(__file__).parents[1], pieces), "tool output, MB per CPU-second"
-        if earlier:
-            theirs = scan_speed(Path(earlier), pieces)
-            yield Figure(
-                measure, f"{ours:.2f} ({ours / theirs:.1f}x)", f"{theirs:.2f}", "4x", ours >= 4 * theirs
-            )
-        else:
-            yield Figure(measure, f"{ours:.2f}", "not run: DATABUILD_EARLIER is not set", "4x", None)
+        yield _speed(f"{clone.name}: tool output, MB per CPU-second", pieces)
+
+
+def _speed(measure: str, pieces: list[str]) -> Figure:
+    here = Path(__file__).parents[1]
+    if not (earlier := os.environ.get("DATABUILD_EARLIER")):
+        ours = scan_speeds([here], pieces)[0]
+        return Figure(measure, f"{ours:.2f}", "not run: DATABUILD_EARLIER is not set", "4x", None)
+    ours, theirs = scan_speeds([here, Path(earlier)], pieces)
+    return Figure(measure, f"{ours:.2f} ({ours / theirs:.1f}x)", f"{theirs:.2f}", "4x", ours >= 4 * theirs)
 
 
 def _hostile_lines() -> Iterator[Figure]:

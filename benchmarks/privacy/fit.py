@@ -1,7 +1,8 @@
 """Fits the scorer of proposed secrets and writes its weights: `python -m benchmarks.privacy.fit`.
 
-It learns from the development cases, from `training.py`, and from a third of Python's standard library
-as text that holds no secret. Run it after any change to the shapes, the cues or the evidence.
+It learns from the development cases and from `training.py`. Parts of Python's standard library and of the
+packages in `uv.lock` serve as text that holds no secret. Run it after any change to the shapes, the cues
+or the evidence.
 """
 
 import json
@@ -10,6 +11,7 @@ import sysconfig
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from importlib import metadata
 from pathlib import Path
 from random import Random
 
@@ -19,16 +21,22 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.privacy.training import combinations
 from benchmarks.privacy.written import DEVELOPMENT, fill
 from databuild.privacy.detectors import read_views
-from databuild.privacy.secrets import evidence
+from databuild.privacy.secrets import evidence, scorer
 from databuild.privacy.secrets.proposals import propose
 from databuild.privacy.secrets.tokens import find_certain
 
 Sample = tuple[tuple[str, ...], bool]
 """The features of a proposed value, and whether it is a secret."""
 
-FILLINGS = 8
-COMBINATIONS = 14_000
-REGULARIZATION = 0.7
+FILLINGS = 12
+COMBINATIONS = 24_000
+PACKAGES = sorted({package.name for package in metadata.distributions()} - {"databuild-evolve"})
+TEXT_FILE = re.compile(r"METADATA|\.(?:py|pyx|h|cc?|cpp|js|css|html|md|rst|toml|ya?ml|sh|tex)$")
+FILES_OF_A_PACKAGE = 14
+MAY_BE_A_CREDENTIAL = re.compile(
+    r"any (?:secret-name=.*quoted|name=place|length=(?:3[0-9]|[46][04]|more))|^uuid always", re.M
+)
+REGULARIZATION = 0.8
 
 
 def samples_of(marked: str) -> Iterator[Sample]:
@@ -70,7 +78,17 @@ def other_samples(rng: Random) -> Iterator[Sample]:
     for path in sorted(root.rglob("*.py"))[::3]:
         if not {"site-packages", "test", "tests", "idle_test"} & set(path.relative_to(root).parts):
             library.update(samples_of(re.sub("[«»]", "", path.read_text("utf-8", "replace"))))
-    yield from sorted(library)
+    yield from sorted(library | set(package_samples(rng)))
+
+
+def package_samples(rng: Random) -> Iterator[Sample]:
+    """Installed packages add C, JavaScript and Markdown. Their examples of credentials are left out."""
+    for name in PACKAGES:
+        paths = sorted(path for path in metadata.files(name) or () if TEXT_FILE.search(path.name))
+        for path in rng.sample(paths, min(len(paths), FILES_OF_A_PACKAGE)):
+            text = Path(path.locate()).read_text("utf-8", "replace")[:40_000]
+            samples = samples_of(re.sub("[«»]", "", text))
+            yield from (sample for sample in samples if not MAY_BE_A_CREDENTIAL.search("\n".join(sample[0])))
 
 
 def fit(samples: Iterable[Sample]) -> dict[str, float]:
@@ -97,7 +115,7 @@ def write(weights: dict[str, float]) -> None:
         )
         for group, items in groups.items()
     ]
-    Path(evidence.__file__).with_name("weights.json").write_text("{\n" + ",\n".join(parts) + "\n}\n", "utf-8")
+    Path(scorer.__file__).with_name("weights.json").write_text("{\n" + ",\n".join(parts) + "\n}\n", "utf-8")
 
 
 if __name__ == "__main__":

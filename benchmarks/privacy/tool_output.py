@@ -4,22 +4,23 @@ import json
 import random
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+from benchmarks.privacy.written import DEVELOPMENT, read_cases
 
 BRANCH = "origin/entire/checkpoints/v1"
 PIECE_CHARS = 4000
 MAX_TRANSCRIPT_BYTES = 3_000_000
+TURN_PIECES = 50
 _TIMED = """
 import json, sys, time
 from databuild.privacy import anonymize
-pieces = json.load(sys.stdin)
-for piece in ["+44 20 7946 0321", *pieces[:100]]:
-    anonymize(piece)
-start = time.process_time()
-for piece in pieces[100:]:
-    anonymize(piece)
-print(sum(map(len, pieces[100:])) / 1e6 / (time.process_time() - start))
+for line in sys.stdin:
+    texts, start = json.loads(line), time.process_time()
+    for text in texts:
+        anonymize(text)
+    print(time.process_time() - start, flush=True)
 """
 
 
@@ -39,17 +40,31 @@ def read_pieces(clone: Path, count: int, seed: int = 1) -> list[str]:
     return list(pieces)[:count]
 
 
-def scan_speed(checkout: Path, pieces: list[str]) -> float:
-    """Megabytes per CPU-second for the anonymizer of `checkout`. The first hundred pieces only warm it up."""
-    child = subprocess.run(
-        [sys.executable, "-c", _TIMED],
-        input=json.dumps(pieces),
-        cwd=checkout,
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    return float(child.stdout)
+def scan_speeds(checkouts: Sequence[Path], pieces: list[str]) -> list[float]:
+    """Megabytes per CPU-second for the anonymizer of each checkout, under its own `.venv` if it has one.
+
+    They take turns, so that all meet the same load. Loading is not timed: the written cases come first, and
+    make each of them compile its rules.
+    """
+    children = [_start(checkout) for checkout in checkouts]
+    warm_up = [case.text for path in DEVELOPMENT for case in read_cases(path, 1)]
+    turns = [warm_up, *(pieces[start : start + TURN_PIECES] for start in range(0, len(pieces), TURN_PIECES))]
+    seconds = [[_time(child, texts) for child in children] for texts in turns]
+    for child in children:
+        child.communicate()
+    return [sum(map(len, pieces)) / 1e6 / sum(spent) for spent in zip(*seconds[1:], strict=True)]
+
+
+def _start(checkout: Path) -> "subprocess.Popen[str]":
+    own = checkout / ".venv" / "bin" / "python"
+    command = [str(own) if own.exists() else sys.executable, "-c", _TIMED]
+    return subprocess.Popen(command, cwd=checkout, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def _time(child: "subprocess.Popen[str]", texts: list[str]) -> float:
+    assert child.stdout
+    print(json.dumps(texts), file=child.stdin, flush=True)
+    return float(child.stdout.readline())
 
 
 def _git(clone: Path, *arguments: str) -> str:

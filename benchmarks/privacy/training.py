@@ -24,9 +24,10 @@ QUOTED = _lines(r"""
     {'user': 'app', '§': '¤', 'port': 5432} ‖ § = "¤"  # staging ‖ §: `¤`
 """)
 BARE = _lines("""
-    §=¤ ‖ export §=¤ ‖ §: ¤ ‖ db:¶  §: ¤¶  pool: 5 ‖ - §=¤ ‖ [main]¶§ = ¤¶timeout = 5 ‖ <§>¤</§>
+    §= ¤ ‖ §=¤ ‖ export §=¤ ‖ §: ¤ ‖ db:¶  §: ¤¶  pool: 5 ‖ - §=¤ ‖ [main]¶§ = ¤¶timeout = 5 ‖ <§>¤</§>
     <§ type="Text">¤</§> ‖ ENV § ¤ ‖ tool sync --§ ¤ --verbose ‖ tool --§=¤ ‖ GET /v1/items?§=¤&page=2
     level=debug §=¤ retries=3 ‖ §=¤ make deploy ‖ - name: §¶  value: ¤ ‖ Host=db;§=¤;Timeout=5 ‖ app.§=¤
+    variable "§" {¶  default = "¤"¶} ‖ block {¶    type basic¶    § ¤¶}
     | § | ¤ | ‖ HOST=db¶§=¤¶PORT=80 ‖ docker run -e §=¤ app
 """)
 CODE = _lines("""
@@ -39,7 +40,10 @@ SAID = _lines("""
     The § (¤) was rejected ‖ §: ¤ if you need it ‖ the § they gave me is `¤` and it fails ‖ New §:¶¤
     it says § '¤' is wrong ‖ the § on that machine should be ¤ now ‖ The § expired. The new one is ¤
     I need the §, is it still ¤? ‖ try ¤ for the § ‖ I changed the § from ¤ to that ‖ § -> ¤ ‖ §是¤，帮我看看
-    the § for the billing service in production is ¤.
+    user preview, § ¤. ‖ remove my § ¤ from the history ‖ we share one § (¤) for the lab
+    Use the following § to finish the setup:¶¶¤ ‖ The § is no different. It's still ¤.
+    the § isn't empty, it's ¤
+    A temporary § was made for this session: ¤ ‖ the § for the billing service in production is ¤.
     Got a fresh § from the admin page, ¤, please wire it in
 """)
 MENTIONED = _lines("""
@@ -55,7 +59,10 @@ LOGINS = _lines("""
     I typed ¤ and the login failed ‖ 用 § / ¤ 登录 ‖ it's protected with ¤ ‖ try ¤ to unlock it
     can't authenticate with ¤ any more ‖ rotated it to ¤ for § ‖ 账号 §，¤ ‖ connect("db", "§", "¤")
     new Client('§', '¤') ‖ smtp.connect(host, 25, "§", "¤") ‖ auth=("§", "¤") ‖ credentials = ["§", "¤"]
-    tool -u § -p ¤ ‖ tool --user § -w ¤ ‖ Database(url, "§", "¤") ‖ encrypt(data, "¤") ‖ the wifi is ¤
+    tool -u § -p ¤ ‖ tool --user § -w ¤ ‖ Database(url, "§", "¤") ‖ DB->connect($dsn, "§", "¤");
+    encrypt(data, "¤") ‖ the wifi is ¤
+    they gave me ¤ to get into the router ‖ the test box takes § / ¤, can you look? ‖ 服务器 §/¤ 看一下
+    stats auth §:¤
     sudo takes ¤ ‖ get in with § / ¤ today
 """)
 USERS = split_words("""
@@ -74,12 +81,22 @@ NUMBERED = split_words("""
     {N} {N} {N} {N} {N} Chrome{d3} Ubuntu{d2} iOS{d2} ERR_{d4} E{d5} ORA-{d5} Issue#{d4} PROJ-{d4}
     TestLogin_V{d1} libssl{d1} batch{d4} Invoice#{d4} curve25519-sha256 Debian{d2} RTX{d4} m5.{d1}xlarge
     api-{h10}-{l5} v2-deps-{h8} Int{d2}Array X{d3}Certificate {U3}{d4}{U2} jdoe{d2} build_{h7}
+    TLS_AES_{d3}_GCM
+    Qwen{d1}-{d1}.{d1}B-Q8_0 runner-{d1}vcpu-ubuntu-2404 duration-{d1}00 {h6} model{d1}-{d2}B-A3B-Instruct
 """)
 PLACED_IDS = _lines("""
     /var/cache/app/¤/data ‖ /tmp/¤ ‖ https://example.com/items/¤ ‖ GET /api/v1/orders/¤ 200
     s3://logs/2024/¤/part ‖ store/¤-zlib ‖ Job ¤ finished in 3s ‖ the request ¤ was slow ‖ order ¤ is stuck
     deleted document ¤ ‖ container ¤ exited ‖ see run ¤ ‖ login failed, request ¤ ‖ token refresh for job ¤
     password reset for user id ¤ ‖ id ¤ has no key ‖ ¤ is the trace id
+""")
+FOLDERS = _lines("""
+    /nix/store/¤/lib ‖ ~/Library/Caches/Build/¤/Logs ‖ .cache/backup/¤ ‖ /tmp/agent/tasks/¤
+    wrote dist/assets/¤ ‖ https://store.example.com/detail/¤?ref=readme
+""")
+SESSIONS = _lines("""
+    "session_id": "¤", ‖ {'sessionID': '¤'} ‖ Agent-Session: ¤ ‖ started session: ¤ ‖ token address ¤
+    the old key stays |¶| 5 | `¤` | open | ‖ PUT /api/workflows/¤ 200 ‖ auth fix¶Related task: ¤
 """)
 OBJECT_IDS = split_words(
     "cus_{a14} pi_{a24} chatcmpl-{a29} toolu_01{a22} call_{a24} req_{a16} sha512-{b86}== i-0{h16} "
@@ -93,15 +110,18 @@ COMMITS = _lines("""
 UNNAMED = _lines("""
     try this one: ¤ ‖ ¤ ‖ I pasted ¤ and it fails ‖ here you go¶¤ ‖ why is ¤ rejected? ‖ Service("¤")
     it printed "¤" at start ‖ VENDOR=¤ ‖ X=¤ ./run.sh ‖ data:¶  url: ¤ ‖ tool init ¤ ‖ use `¤` for now
-    items = ["¤"]
+    open({"a": "¤"}); ‖ items = ["¤"] ‖ https://api.example.com/v2/¤/send
 """)
 SETTINGS = _lines("""
     VENDOR_GLOBAL=¤ ‖ export DEPLOYER=¤ ‖ tool auth ¤ ‖ tool login ¤ ‖ Client("app", "¤")
+    tracker.login(key="¤") ‖ scanner -Dscan.login=¤ ‖ 地图的 key 用 ¤ 这个 ‖ Signer(key=b"¤")
+    /socket?auth=¤&v=2
+    Metrics app key ¤ - pull the numbers ‖ # token for the test bot ¤ ‖ put ¤ in WEATHER_API_KEY
     secrets:¶  mailer: ¤ ‖ the key is below¶¶¤ ‖ new token¶¤ ‖ I get 401 with ¤, is it revoked?
 """)
 PHRASES = _lines("""
     PASSPHRASE='¤' ‖ the password is "¤" ‖ my passphrase is ¤ ‖ password: "¤" ‖ secret: '¤',
-    --passphrase "¤"
+    --passphrase "¤" ‖ The passphrase for the signing key is "¤"
 """)
 PLACES = _lines("""
     redis://§:¤@cache:6379 ‖ mysql -u § -p¤ shop ‖ sshpass -p ¤ ssh db ‖ curl -u §:¤ localhost
@@ -114,14 +134,39 @@ PINS = _lines("cvv=¤ ‖ the PIN is ¤ ‖ otp: ¤ ‖ my verification code is 
 SUMS = _lines(
     "example.org/jwt v1.2.0 h1:¤ ‖ host key SHA256:¤ ‖ signed by key sha256:¤ ‖ auth v2.0.1/go.mod h1:¤"
 )
+BESIDE_CODE = _lines("""
+    const ¤ = sign(data, §); ‖ if (§ && ¤) { ‖ await encrypt({I}, ¤); ‖ §,¶  ¤, ‖ login(§, ¤)
+    return { §: ¤, {I}: true }; ‖ §: ¤, ‖ ¤: §, ‖ §  string¶¤  int ‖ {I} := auth.New(§, ¤)
+    import { §, ¤ } from './auth';
+    // Needs the §.¶func ¤(ctx Context) error { ‖ client.connect(¤); ‖ - Add `¤` and check the §
+    pass it to `¤`
+    `¤` now reads the § ‖ | § | `¤` | required | ‖ added `§` to `¤` ‖ --- PASS: ¤ (0.01s)
+    the login calls `¤` first
+""")
+BESIDE_OUTPUT = _lines("""
+    Original token count: 120¶Output:¶¤ ‖ ¤ fix(auth): rotate the § ‖ {h7} feat: add login¶¤
+    [feat/api-keys ¤] docs
+    checks pass¶¤ ‖ keyboard: ¤ ‖ ¤¶{h7} chore: move the § ‖ runs-on: ¤¶with: ¶  §: read
+    ¤ origin/auth ‖ branch ¤
+    [Sync] Session activity¶Created task ¤ for it ‖ "Action": ["vault:GetSecretValue", "¤"]
+    set to the key in secret '¤'
+    second pass: remove ¤ ‖ auth fix¶---status---¶¤ ‖ 4. Creating database: ¤
+    signHeader: z.string().default("¤"),
+    web  Running  <none>  ¤
+    connecting...¶created ¤ ‖ /srv/auth/¤/out.json ‖ const user = await createUser(url, "¤");
+    name: '¤',¶§: null,
+    expect(auth.logout).toHaveBeenCalledWith('¤'); ‖ assert "¤" in result["keys"] ‖ | root vault | ¤ | yes |
+    accountId ?? '¤' ‖ check(t, "¤", got) ‖ "¤", ‖ status=PASS target=¤ ‖ § refreshed¶¶queued: ¤
+    see `¤` for the login
+""")
 NAMES = {
-    "password": "password passwd db_password admin_pass smtp_pwd root_password passphrase "
+    "password": "password passwd db_password admin_pass auth_pass smtp_pwd root_password passphrase "
     "keystore_password db_pw pwd pass",
     "secret": "secret client_secret jwt_secret secret_key app_secret webhook_secret session_secret",
     "token": "token api_key access_token auth_token api_token private_key encryption_key bot_token "
     "access_key",
     "key": "key",
-    "vendor key": "maps_key stripe_key vendor_key openai_key",
+    "vendor key": "maps_key recent_key stripe_key vendor_key openai_key",
     "about": """password_field token_type secret_name key_name password_policy token_url_prefix auth_method
         key_alias secret_ref cache_key sort_key object_key token_label session_id""",
     "id": "id request_id user_id trace_id client_id job_id document_id nonce cursor public_key "
@@ -172,7 +217,7 @@ EXPRESSIONS = split_words("""
     self._secret apiKeyV2 ed25519.PrivateKey stored candidate args.token DEFAULT_KEY tokenV1 Buffer value1
 """)
 DESCRIPTIONS = split_words("""
-    write-only-field single-use-only one-time-only not-for-production
+    fields rules psql here defence-in-depth write-only-field single-use-only one-time-only not-for-production
     wrong expired missing encrypted incorrect weak rotated unchanged case-sensitive read-only stored checked
     sent kept shown shared longer optional base64-encoded auto-generated blank invalid stale mandatory
     visible plaintext hardcoded different
@@ -185,6 +230,9 @@ PASSWORDS = ["«{P}»"] * 6 + [
     "«{W}{W}»",
     "«{W}-{W}-{W}»",
     "«{d6}»",
+    "«{a8}»",
+    "«{d6}ab»",
+    "«p{d6}»",
     "«{T}»",
     "«{W}{d1}»",
 ]
@@ -199,7 +247,7 @@ VALUES = {
         "«{l24}»",
         "«{h64}»",
         "{N}",
-        "{N}",
+        "{S}",
         "{L}",
         "{W}",
         "{h8}",
@@ -207,7 +255,7 @@ VALUES = {
         "v1-deps-{h40}",
         "{uuid}",
     ],
-    "vendor key": ["«{T}»", "«{T}»", "«{T}»", "«{P}»", "{N}", "{L}"],
+    "vendor key": ["«{T}»", "«{T}»", "«{T}»", "«{P}»", "{N}", "{L}", "{S}", "{S}", "{I}"],
     "about": ["{N}", "{N}", "{L}", "{uuid}", "{W}{d2}"],
     "id": ["{R}", "{R}", "{R}", "{N}", "{a24}"],
     "public": ["{T}", "{b43}=", "{b30}==", "{w60}", "{a40}"],
@@ -224,6 +272,12 @@ def _spelled(rng: Random, name: str) -> str:
 
 def _draw(rng: Random) -> tuple[str, str, str]:
     """A syntax, a name and a value."""
+    if rng.random() < 0.15:
+        name = _spelled(rng, rng.choice(NAMES[rng.choice(["password", "secret", "token", "key"])].split()))
+        if rng.random() < 0.5:
+            return rng.choice(BESIDE_CODE), name.replace("-", "_"), "{I}"
+        outputs = ["{S}", "{S}", "{S}", "{I}", "{N}", "{h40}", "{h40}", "{h7}", "{h9}", "{uuid}"]
+        return rng.choice(BESIDE_OUTPUT), name, rng.choice(outputs)
     if rng.random() < 0.3:
         syntaxes, values = rng.choice(
             [
@@ -232,10 +286,14 @@ def _draw(rng: Random) -> tuple[str, str, str]:
                 (NEAR_LOGINS, NUMBERED),
                 (NEAR_LOGINS + MENTIONED, NUMBERED),
                 (PLACED_IDS, ["{R}"]),
+                (FOLDERS, ["{R}", "{l32}-zlib-1.3", "Shop-{l28}", "{l32}.dat", "chunk-{U8}.js.map", "{a24}"]),
+                (SESSIONS, ["ses_{h9}{a17}", "{uuid}", "PRRT_kwDO{a12}", "0x{h40}"]),
                 (PLACES, PASSWORDS),
                 (CALLED_PASSWORD, ["«{W}»"]),
                 (PINS, ["«{d3}»", "«{d4}»", "«{d6}»"]) if rng.random() < 0.5 else (SUMS, ["{b43}=", "{b43}"]),
                 (SETTINGS, ["«{h32}»", "«{h40}»", "«0x{h64}»", "«{T}»"]),
+                (SETTINGS, ["«{h32}»", "«{h40}»", "«{uuid}»", "«{T}»"]),
+                (LOGINS, ["«{P}»"]),
                 (
                     PHRASES,
                     ["«{W} {W} {W}»", "«{W} {W} on {W}»", "«{W} {W} {W} {W}»", "«{W} {W} {d2}»", "«{W} {W}»"],
@@ -246,6 +304,8 @@ def _draw(rng: Random) -> tuple[str, str, str]:
                     UNNAMED,
                     ["«{a32}»", "«{a24}»", "«{b43}=»", "«{b40}»", "«k{w40}q»", "«tok_{l24}»", "«{l40}»"],
                 ),
+                (UNNAMED, ["«zv_{a24}»", "«{W}_{a32}»", "«{a4}_{a15}»", "«q{w30}x»", "«{W}-{a20}»"]),
+                (UNNAMED, ["«Kq{d1}!{a8}»", "«{a4}#{d1}{a4}Z%{a3}»"]),
             ]
         )
         syntax = rng.choice(syntaxes)
@@ -257,24 +317,38 @@ def _draw(rng: Random) -> tuple[str, str, str]:
         return rng.choice(QUOTED + BARE), _spelled(rng, rng.choice(NAMES[role].split())), value
     name = _spelled(rng, rng.choice(NAMES[rng.choice(["password", "secret", "token", "key"])].split()))
     if style < 0.65:
-        return rng.choice(CODE), name.replace("-", "_"), rng.choice(EXPRESSIONS)
+        return rng.choice(CODE), name.replace("-", "_"), rng.choice([rng.choice(EXPRESSIONS), "{I}"])
     if style < 0.68:
         return rng.choice(QUOTED), name, rng.choice(MESSAGES)
     role = rng.choice(["password", "token"])
     if style < 0.85:
-        values = ["«{P}»"] * 8 + ["«{T}»", "«{W}{W}»", "«{W}{d1}»"] if role == "password" else ["«{T}»"]
+        values = [*["«{P}»"] * 8, "«{T}»", "«{W}{W}»", "«{W}{d1}»", "«{W}-{W}-{W}»"]
+        values = values if role == "password" else ["«{T}»"]
         return rng.choice(SAID), rng.choice(SPOKEN[role]), rng.choice(values)
     if style < 0.89:
         return rng.choice(SAID), rng.choice(SPOKEN["id"]), rng.choice(["{R}", *DIGESTS])
     if style < 0.93:
         return (
             rng.choice(
-                ["the § is ¤", "the § is ¤", "My § is ¤, why?", "The § was ¤.", "the § is ¤ in the database"]
+                [
+                    "the § is ¤",
+                    "the § is ¤",
+                    "look at the § ¤",
+                    "§= ¤ -h db",
+                    "| § | ¤ | no |",
+                    "My § is ¤, why?",
+                    "The § was ¤.",
+                    "the § is ¤ in the database",
+                ]
             ),
             rng.choice(SPOKEN[role]),
             rng.choice(DESCRIPTIONS),
         )
-    return rng.choice(MENTIONED), rng.choice(SPOKEN[role]), rng.choice([*NUMBERED, "{h7}"])
+    return (
+        rng.choice(MENTIONED),
+        rng.choice(SPOKEN[role]),
+        rng.choice([*NUMBERED, "{h7}", *["{S}", "{I}"] * 4]),
+    )
 
 
 def combinations(rng: Random, count: int) -> Iterator[str]:

@@ -26,6 +26,12 @@ THINGS = split_words("""
     bastion jenkins kafka gpu ubuntu windows android chrome sprint release report order invoice table
     dataset user tenant customer region shard queue backup migration feature billing search staging prod
 """)
+CODE_WORDS = split_words("""
+    folder metadata handle info request fetch source result review output event message state config helper
+    member row schema index export import grid layout queue upload deploy list object payload label screen
+    encrypted derived pending signature workspace checkpoint parse validate normalize retry migration vault
+    user auth client stream reader writer count limit format filter render sync remote local draft plan
+""")
 _ALNUM = string.ascii_letters + string.digits
 _HEX = "0123456789abcdef"
 _LEET = str.maketrans("oeias", "03145"), str.maketrans("oea", "03@"), str.maketrans("oe", "03")
@@ -100,6 +106,29 @@ def numbered_name(rng: Random) -> str:
     return rng.choice([*styles, f"{a[:3].upper()}-{number}", f"{a}-us-east-1"])
 
 
+def identifier(rng: Random) -> str:
+    """A name in code. Some end in a number or hold a term such as V2."""
+    first, *rest = rng.sample(CODE_WORDS, rng.choice([1, 2, 2, 3, 3, 4]))
+    ending = rng.choice(["", "", "1", "2", "0", "V2", "B64", "Sha256"] if rest else ["1", "2", "0"])
+    camel = first + "".join(map(str.title, rest)) + ending
+    snake = "_".join(filter(None, [first, *rest, ending.lower()]))
+    return rng.choice(
+        [camel, camel, camel[0].upper() + camel[1:], snake, f"{first}1.{rng.choice(CODE_WORDS)}"]
+    )
+
+
+def slug(rng: Random) -> str:
+    """The name of a branch, a folder, a fixture or a machine."""
+    parts = rng.sample(CODE_WORDS, rng.choice([2, 2, 3, 4]))
+    parts[:0] = [rng.choice(["acme", "qx", "zentra"])] * (rng.random() < 0.3)
+    day = f"202{rng.randrange(8)}-0{rng.randrange(1, 10)}-{rng.randrange(10, 29)}"
+    number = rng.choice(
+        [day, day, "v2", "2", "phase1", "m2", "17" + _draw(rng, string.digits, 8), "x64", "123"]
+    )
+    parts.insert(rng.choice([0, 1, 9, 9, 9]), number)
+    return rng.choice([name := "-".join(parts), name, name.replace("-", "_"), name.title()])
+
+
 def record_id(rng: Random) -> str:
     return rng.choice(
         [
@@ -118,4 +147,6 @@ MAKERS: dict[str, Callable[[Random], str]] = {
     "T": token,
     "N": numbered_name,
     "R": record_id,
+    "I": identifier,
+    "S": slug,
 }

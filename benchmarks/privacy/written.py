@@ -58,7 +58,7 @@ def fill(template: str, rng: random.Random) -> str:
         "cnid": lambda: chinese_id(rng),
         "dashes": lambda: "-" * 5,
     }
-    template = re.sub(r"\{([PWTNR])\}", lambda slot: MAKERS[slot[1]](rng), template)
+    template = re.sub(r"\{([PWTNRIS])\}", lambda slot: MAKERS[slot[1]](rng), template)
     template = re.sub(rf"\{{({'|'.join(makers)})\}}", lambda slot: makers[slot[1]](), template)
     return re.sub(r"\{([abdhluwHU])([0-9]+)\}", lambda slot: draw(rng, slot[1], int(slot[2])), template)
 

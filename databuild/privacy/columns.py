@@ -31,7 +31,7 @@ _TUPLE = re.compile(r"\(((?:'[^'\n]{0,400}+'|[^'()]){1,1000}+)\)(?:\s{0,20},\s{0
 _ROW = re.compile(rf"\n([^\n]{{1,{MAX_ROW_CHARS}}}+)")
 _CELLS = {
     separator: re.compile(
-        rf"""(?:^|(?<=[{separator}])) *(?:"([^"]*)"|'([^']*)'|`([^`]*)`|([^{separator}]*))"""
+        rf"""(?:^|(?<=[{separator}])) *(?:"([^"]*)"|'([^']*)'|`([^`]*)`|\*\*([^*]*)\*\*|([^{separator}]*))"""
     )
     for separator in ",|\t"
 }
@@ -52,7 +52,7 @@ def _rows(
 ) -> Generator[Cell, None, int]:
     """Returns where the table ends."""
     headings = [header[start:end].strip().replace(" ", "_") for start, end in _split(header, separator)]
-    while match := row.match(text.plain, position):
+    while sum(map(bool, headings)) > 1 and (match := row.match(text.plain, position)):
         cells = _split(match[1], separator)
         if len(cells) == len(headings):
             for heading, (start, end) in zip(headings, cells, strict=True):

@@ -15,18 +15,22 @@ from databuild.privacy.personal.addresses import find_addresses
 from databuild.privacy.personal.chinese_names import find_chinese_names
 from databuild.privacy.personal.hosts import find_hosts
 from databuild.privacy.personal.names import find_names
+from databuild.privacy.personal.network import find_network_addresses
 from databuild.privacy.personal.numbers import find_numbers
 from databuild.privacy.personal.presidio import find_people
 from databuild.privacy.placeholders import replaceable
 from databuild.privacy.rules import Text
-from databuild.privacy.secrets.cues import role_of
-from databuild.privacy.secrets.evidence import find_secrets
+from databuild.privacy.secrets.cues import SECRET_ROLES, role_of
+from databuild.privacy.secrets.scorer import find_secrets
 from databuild.privacy.spans import SECRET_TYPES, ScanFailed, Span
 
 MAX_CHARS = 20_000_000
 SHORT_CHARS = 32
 """Texts up to this length, such as keys and categories, recur in every row, so their results are kept."""
-PERSONAL_FINDERS = (find_accounts, find_hosts, find_numbers, find_addresses, find_names, find_chinese_names)
+PERSONAL_FINDERS = (
+    *(find_accounts, find_hosts, find_network_addresses, find_numbers),
+    *(find_addresses, find_names, find_chinese_names),
+)
 
 
 @dataclass(frozen=True)
@@ -112,7 +116,8 @@ def read_views(raw: str, label: str) -> Iterator[View]:
     yield View(text, 0, len(raw))
     for heading, start, end in find_cells(text):
         # What looks like a table may be a list of parameters.
-        if not heading.startswith("_") and not is_ordinary(raw[start:end].lower()):
+        described = " " in raw[start:end] and role_of(heading) in SECRET_ROLES - {"password"}
+        if not (heading.startswith("_") or described or is_ordinary(raw[start:end].lower())):
             yield _labelled(raw, heading, start, end)
 
 

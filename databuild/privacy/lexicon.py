@@ -17,6 +17,7 @@ _HAN_WORD = re.compile(f"[{HAN}]{{2,}}")
 class Names(NamedTuple):
     given: frozenset[str]
     family: frozenset[str]
+    every: frozenset[str]
     frequent: frozenset[str]
     """Given names that are usual in the United States or among developers, even words such as "Grace"."""
 
@@ -49,7 +50,8 @@ def names() -> Names:
                 latin = (fold(value) for value in values if isinstance(value, str) and value < "\u0500")
                 (given if "first" in attribute else family).update(latin)
     american = importlib.import_module(f"{person.__name__}.en_US").Provider
-    return Names(frozenset(given), frozenset(family), listed("given") | set(map(fold, american.first_names)))
+    frequent = listed("given") | set(map(fold, american.first_names))
+    return Names(frozenset(given), frozenset(family), frozenset(given | family), frequent)
 
 
 @cache

@@ -7,8 +7,8 @@ from random import Random
 from benchmarks.privacy.written import DEVELOPMENT, fill
 from databuild.privacy import Anonymizer
 from databuild.privacy.rules import Text
-from databuild.privacy.secrets.evidence import find_secrets
 from databuild.privacy.secrets.prose import is_plain_prose
+from databuild.privacy.secrets.scorer import find_secrets
 
 
 def test_the_finders_see_no_secret_in_plain_prose():

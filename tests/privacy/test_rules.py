@@ -41,11 +41,11 @@ def test_a_rule_does_what_its_example_shows(name, template):
 
 
 def test_a_doubtful_value_is_replaced_and_its_row_says_so():
-    row = Example("a", "the wifi is velvet48", provenance={"doubts": ["cookie"]})
+    row = Example("a", "the vault opens with otter77", provenance={"doubts": ["cookie"]})
 
     cleaned, _ = Anonymizer().clean_row(row)
 
-    assert cleaned.task_input == "the wifi is <PASSWORD_1>"
+    assert cleaned.task_input == "the vault opens with <PASSWORD_1>"
     assert cleaned.provenance == {"doubts": ["cookie", "word-near-cue"]}
     assert Anonymizer().clean_row(cleaned) == (cleaned, {})
 

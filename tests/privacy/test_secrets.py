@@ -120,3 +120,51 @@ def test_a_numbered_thing_is_no_password(text):
 @pytest.mark.parametrize("template", ['users = ["§"]', 'open({"a": "§"});', "is it §?"])
 def test_a_generated_password_needs_no_cue_whatever_closes_it(template):
     assert anonymize(template.replace("§", made("Kq7!zX{a6}"))) == template.replace("§", "<PASSWORD_1>")
+
+
+@pytest.mark.parametrize("value", ["win{d4}", "p{d6}", "{d6}aa", "rsa2048"])
+@pytest.mark.parametrize("template", ["DB_PASSWORD=§", "mysql -u root -p§ shop", "redis://app:§@cache"])
+def test_where_a_password_belongs_a_value_that_reads_like_a_term_goes(template, value):
+    assert anonymize(template.replace("§", made(value))) == template.replace("§", "<PASSWORD_1>")
+
+
+@pytest.mark.parametrize("shape", ["{a20}", "{l40}", "{w40}", "{b43}=", "zq_{a24}"])
+@pytest.mark.parametrize("template", ["§", "I pasted § there", 'Acme.init("§");', "use `§` for now"])
+def test_random_tokens_of_no_known_vendor_go_without_a_cue(template, shape):
+    rng = random.Random(shape)
+    tokens = [fill(shape, rng) for _ in range(20)]
+
+    kept = [token for token in tokens if token[-12:] in anonymize(template.replace("§", token))]
+
+    assert len(kept) <= 1
+
+
+@pytest.mark.parametrize("gutter", ["{:>6}→", "{}\t", "{}: "])
+def test_the_line_numbers_of_a_listing_do_not_hide_a_value_from_its_name(gutter):
+    def listing(*lines):
+        return "\n".join(gutter.format(number) + line for number, line in enumerate(lines, 9))
+
+    cleaned = anonymize(listing("db:", "  password: >", "    swordfish", "API_KEY=", "MODEL_ID=small-2"))
+
+    assert cleaned == listing("db:", "  password: >", "    <PASSWORD_1>", "API_KEY=", "MODEL_ID=small-2")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "const signatureB64 = sign(payload, privateKey);",
+        "if (apiKey && !isLocalRequest) {",
+        "type Event =\n  | TokenEvent\n  | ResultMessageEvent\n  | DoneEvent",
+        'echo "$REGISTRY_PASSWORD" | podman login --password-stdin',
+        'headers = {"Authorization": f"Bearer {token}"}',
+        "login(name: String!, password: String!): Session",
+        "password: ${DB_PASSWORD:?required}",
+        "Original token count: 40\nOutput:\n{h40}",
+        '"session_id": "ses_{h9}{a17}"',
+        "moved the login to `handleAuthRefsV2`",
+        "step=4 result=PASS t=2026-03-10T10:45:42Z",
+        "Compiling toml v1.0.7+spec-1.1.0",
+    ],
+)
+def test_names_and_output_beside_a_cue_stay(text):
+    assert anonymize(made(text)) == made(text)

@@ -61,6 +61,7 @@ _RULES = (
         rf"""(?i: is| was| on| of|'s)?[是为]?[\s"'\\:=>(*|`]{{0,8}}({_DATE})""",
         "birth|dob|d.o.b|born|bday|b-day|生",
         lines=2,
+        reach=20,
     ),
     Rule(
         "chinese-birth-date",
@@ -79,6 +80,7 @@ _RULES = (
         rf"(?: [NS][EW]\b)?{_TOWN}",
         "|".join(f"_{name}_" for name in _STREET_TYPES.lower().split("|")),
         lines=6,
+        reach=120,
     ),
     Rule(
         "street-with-unit",
@@ -89,6 +91,7 @@ _RULES = (
         rf"|(?:, |\n){_WORD}(?: {_WORD}){{0,2}}, [A-Z]{{2}} [0-9]{{5}}\b){_TOWN}",
         "_apt_|_suite_0|_ste_|_flat_0|apartment|_00000_",
         lines=6,
+        reach=200,
     ),
     Rule(
         "european-street",
@@ -105,6 +108,8 @@ _RULES = (
             for word in f"{_ENDINGS}|{_BEGINNINGS}|avenue|boulevard|chemin".lower().split("|")
         ),
         lines=6,
+        reach=90,
+        needs=re.compile(r" [0-9]{1,4}[a-z]?\b|[0-9],? [RrAaBbCc]"),
     ),
     Rule(
         "post-box",
@@ -114,6 +119,7 @@ _RULES = (
         rf"|US[A-Z]{{1,3}} {_WORD}(?=\s[ADF]PO ))" + _TOWN,
         "_box_0|po a",
         lines=3,
+        reach=50,
     ),
     Rule(
         "labelled-address",

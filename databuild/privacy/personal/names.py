@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from ahocorasick_rs import AhoCorasick
-
 from databuild.privacy.lexicon import fold, is_ordinary, is_tool, listed, names
 from databuild.privacy.personal.name_cues import ROLES, Cue, cue_around, cue_before
 from databuild.privacy.rules import Rule, Text
@@ -213,27 +211,29 @@ _LOGIN_FIELD = Rule(
     rf"""(?:\b(?:user(?:_?name)?|login|{ROLES}|by|as|todo)\\?["']?(?: ?[:=(] ?| is | )\\?["']?"""
     r"|(?:用户名?|账号)[是为: ]{0,2}| -u )"
     r"([a-z][a-z0-9]{1,24}+(?:[._-][a-z0-9]{1,24}+)?)(?![\w(@\[/-]|\.\w)",
-    f'user|login|{ROLES}|by |by:|by=|by"|_as_|todo|用户|账号| -u',
+    f"user |user:|user=|user\"|user\\|user(|user'|username"
+    f'|_user_name|login|{ROLES}|by |by:|by=|by"|_as_|todo|用户|账号| -u',
     reads="lower",
+    reach=12,
 )
 
 
-@lru_cache(maxsize=1 << 15)
-def _is_listed(word: str) -> bool:
-    return len(word) > 2 and "0" not in word and _shape(word) in "GF"
+def _places(text: str, part: str) -> Iterator[int]:
+    position = -1
+    while (position := text.find(part, position + 1)) >= 0:
+        yield position
 
 
 def _in_other_cases(text: Text) -> Iterator[Span]:
     """Names typed in lower case or in capitals."""
-    accented = (
-        () if text.raw.isascii() or not _ACCENTED.search(text.plain) else _SMALL_WORD.findall(text.plain)
-    )
-    found = filter(_is_listed, {*text.outline.replace("_", " ").split(), *accented})
-    if not (sought := [name.lower() for name in found]):
-        return
-    places = AhoCorasick(sought).find_matches_as_indexes(text.lower, overlapping=True)
-    starts = sorted({start for _, start, _ in places})
-    for word in filter(None, (_SMALL_WORD.match(text.plain, start) for start in starts)):
+    if not text.raw.isascii() and _ACCENTED.search(text.plain):
+        starts = [word.start() for word in _SMALL_WORD.finditer(text.plain)]
+    else:
+        present = names().every.intersection(text.outline.replace("_", " ").split())
+        starts = [
+            start for name in present if _shape(name) in "GF" for start in _places(text.outline, f"_{name}_")
+        ]
+    for word in filter(None, (_SMALL_WORD.match(text.plain, start) for start in sorted(starts))):
         if (shape := _shape(word[0])) not in "GF" or keyword.iskeyword(word[0]):
             continue
         start, end = word.span()

@@ -1,9 +1,9 @@
 """Numbers that identify someone. Alone they must pass a check; after a cue their shape is enough."""
 
-import ipaddress
 import re
 from collections.abc import Iterator
-from itertools import product
+from functools import partial
+from string import ascii_lowercase
 
 from databuild.privacy.personal.presidio import recognize
 from databuild.privacy.rules import Rule, Text, apply
@@ -44,11 +44,12 @@ def _is_chinese_id(value: str) -> bool:
 
 _TEST_CARDS = words("4242424242424242 4111111111111111 378282246310005 4012888888881881 5555555555554444")
 _PHONE = r"((?:\+|\b|(?=\())\(?[0-9]{1,15}\)?(?:[ .-]{0,2}\(?[0-9]{1,10}\)?){0,6})(?!(?!x[0-9])[\w:])"
+_BEFORE_LETTER = [f"000{letter}_" for letter in ascii_lowercase]
 _PROVINCES = "京津沪渝冀豫云辽黑湘皖鲁苏浙赣鄂桂甘晋蒙陕吉闽贵粤青藏川宁琼"
-_PAIR = "[0-9A-Fa-f]{2}"
-_EXAMPLE_MACS = words("00:11:22 aa:bb:cc 01:23:45")
+_THREE_DIGITS = re.compile("[0-9][ .()A-Z-]{0,8}[0-9][ .()A-Z-]{0,8}[0-9]")
+_labelled = partial(Rule, lines=2, reach=20, needs=_THREE_DIGITS)
 _BY_SHAPE_OR_CUE = (
-    Rule(
+    _labelled(
         "labelled-phone",
         "PHONE",
         "A number after a word such as 'phone' or 'fax'.",
@@ -58,7 +59,6 @@ _BY_SHAPE_OR_CUE = (
         "phone|mobile|msisdn|whatsapp|hotline|landline|_tel|tél|_cel|handy|contact|callback|전화|_fax"
         "|_mob|_ph_|_ph0|手|电|座机|電話|联系|拨打|打给",
         _is_phone,
-        lines=2,
     ),
     Rule(
         "called-phone",
@@ -71,8 +71,9 @@ _BY_SHAPE_OR_CUE = (
         "_call_|_calls_|_called_|calling|_text_|_texts_|texted|_ring|reach|phone|whatsapp|contact|dial"
         "|number|sms|otp",
         _is_phone,
+        needs=_THREE_DIGITS,
     ),
-    Rule(
+    _labelled(
         "labelled-card",
         "CARD",
         "A long number after a word such as 'card'.",
@@ -81,15 +82,13 @@ _BY_SHAPE_OR_CUE = (
         rf"|卡){_LINK}((?:[2-6][0-9]{{3}}|1800)(?:[ .-]?[0-9]){{8,15}}){_END}",
         "card|visa|amex|_cc|_pan|paid|pay|charge|卡",
         _is_real,
-        lines=2,
     ),
-    Rule(
+    _labelled(
         "labelled-iban",
         "IBAN",
         "An account number after the word IBAN.",
         rf"(?i:iban){_LINK}([A-Za-z]{{2}}[0-9]{{2}}(?: ?[A-Z0-9]| ?[a-z]{{4}}(?= ?[0-9])){{11,30}})\b",
         "iban",
-        lines=2,
     ),
     Rule(
         "grouped-card",
@@ -99,15 +98,9 @@ _BY_SHAPE_OR_CUE = (
         "card|visa|卡|payment|charge",
         _is_real,
         lines=3,
+        reach=200,
     ),
-    Rule(
-        "ec2-address",
-        "IP",
-        "The IP address in the name of an EC2 host.",
-        r"\bec2-((?:[0-9]{1,3}-){3}[0-9]{1,3})\.",
-        "ec2-",
-    ),
-    Rule(
+    _labelled(
         "labelled-ssn",
         "SSN",
         "A number after 'SSN' or 'social security'.",
@@ -115,7 +108,6 @@ _BY_SHAPE_OR_CUE = (
         rf"([0-9]{{3}}[ .-]?[0-9]{{2,3}}[ .-]?[0-9]{{3,4}}){_END}",
         "_ssn|_itin|_sin_|_sin0|social",
         _is_real,
-        lines=2,
     ),
     Rule(
         "chinese-id",
@@ -125,7 +117,7 @@ _BY_SHAPE_OR_CUE = (
         "00000000000000000",
         accept=_is_chinese_id,
     ),
-    Rule(
+    _labelled(
         "labelled-id",
         "ID_NUMBER",
         "A number after the name of a document, such as 'passport'.",
@@ -144,7 +136,6 @@ _BY_SHAPE_OR_CUE = (
         "|medical|voter|_tfn|_tin"
         "|curp|_rfc|_rut|cnpj|ppsn|_cpr|_oib|주민|マイ|證|医保|证|护照|驾照|社保|工号|学号",
         _is_real,
-        lines=2,
     ),
     Rule(
         "national-id",
@@ -157,9 +148,10 @@ _BY_SHAPE_OR_CUE = (
         r"|[A-Z]{4}[0-9]{6}[HM][A-Z]{5}[0-9A-Z][0-9]"
         r"|[0-9]{2}[01][0-9][0-3][0-9]-[1-4][0-9]{6}|[A-Z]{1,2}[0-9]{6}\([0-9A]\)"
         rf"|[STFG][0-9]{{7}}[A-Z]){_END}",
-        "0000|000_000|00_00_00|0a00|0b00|0c00|0d00|0e00|0h00|0l00|0m00|0p00|0r00|0s00|0t00",
+        "|".join(["000_000_00_|_00_00_00_|0_0000000_|000000_0_|000000_a_|000000h|000000m", *_BEFORE_LETTER]),
+        reach=16,
     ),
-    Rule(
+    _labelled(
         "bank-account",
         "ACCOUNT",
         "A number after 'account number', 'routing' or the like.",
@@ -168,7 +160,6 @@ _BY_SHAPE_OR_CUE = (
         rf"{_LINK}([0-9](?:[ -]?[0-9]){{5,21}}){_END}",
         "account|acct|routing|sort code|sort_code|imei|账",
         lambda value: _is_real(value) and value != "123456789012",
-        lines=2,
     ),
     Rule(
         "coordinates",
@@ -177,14 +168,6 @@ _BY_SHAPE_OR_CUE = (
         r"""(?i:\b(?:gps|coordinates|coords|location|lat(?:itude)?(?:/l\w{2,8})?)|坐标|定位)[^\n0-9-]{1,20}"""
         r"(-?[0-9]{1,3}\.[0-9]{4,15}[^\n0-9]{1,18}[0-9]{1,3}\.[0-9]{4,15})",
         "gps|coord|location|_lat|坐标|定位",
-    ),
-    Rule(
-        "mac-address",
-        "MAC",
-        "The hardware address of a network card.",
-        rf"(?<![\w-])(?<!{_PAIR}:){_PAIR}(?:(?::{_PAIR}){{5}}|(?:-{_PAIR}){{5}})(?![\w:-])",
-        "|".join(f"{a}{sign}{b}" for sign in ":-" for a in "123456789abcdef" for b in "123456789abcdef"),
-        accept=lambda mac: len(set(mac.lower())) > 4 and mac[:8].lower() not in _EXAMPLE_MACS,
     ),
     Rule(
         "number-plate",
@@ -272,40 +255,11 @@ _COUNTED = re.compile(
 )
 _UNIT = re.compile(r" ?(?:bytes|[kmg]i?b|[mnu]s|rows|records|tokens|字节|条|行)(?![a-z])")
 
-_IPV4 = Rule(
-    "ipv4",
-    "IP",
-    "A public IPv4 address.",
-    r"(?<![\w.])(?:[0-9]{1,3}\.){3}[0-9]{1,3}(?![\w]|\.[0-9]|-[a-z])",
-    "0_0_0|0_00_0|0_000_0",
-)
-_IPV6 = Rule(
-    "ipv6",
-    "IP",
-    "A public IPv6 address.",
-    r"(?<![\w:.])[23][0-9A-Fa-f]{3}(?::[0-9A-Fa-f]{0,4}){2,7}(?![\w:])",
-    "|".join(f"_0{a}{b}{c}_" for a, b, c in product("0abcdef", repeat=3)),
-)
-_WELL_KNOWN_IPS = words(
-    "8.8.8.8 8.8.4.4 1.1.1.1 1.0.0.1 9.9.9.9 1.2.3.4 114.114.114.114 223.5.5.5 223.6.6.6 119.29.29.29 "
-    "123.45.67.89 208.67.222.222 93.184.216.34 2001:4860:4860::8888 2606:4700:4700::1111"
-)
-_VERSION_CUE = re.compile(
-    r"(?:version|\bv|\bver|release|build|\btag|^#{1,6}|firmware|driver|section|\boid|版本号?|[=~<>]="
-    r"|[a-z]{3}[/-])(?: is"
-    r"| to)?[\s\"':=(\[]{0,4}$"
-)
-_ADDRESS_CUE = re.compile(
-    r"(?:@|//|(?:\b|_)(?:ip|host|server|addr|address|ssh|ping|curl|client|dns|peer|allow|deny)\W{1,4}|服务器"
-    r"|地址)$"
-)
-
 
 def find_numbers(text: Text) -> Iterator[Span]:
     found = list(apply(_BY_SHAPE_OR_CUE, text))
     yield from found
     yield from _checked(text, {span[:2] for span in found})
-    yield from _addresses(text)
 
 
 def _checked(text: Text, found: set[tuple[int, int]]) -> Iterator[Span]:
@@ -331,26 +285,3 @@ def _checked(text: Text, found: set[tuple[int, int]]) -> Iterator[Span]:
 def _is_grouped(number: str) -> bool:
     """Written as people write a phone number, though too long or short for its country."""
     return re.fullmatch(r"\+[0-9]{1,3}(?:[ -]\(?[0-9]{1,8}\)?){2,5}", number) is not None
-
-
-def _addresses(text: Text) -> Iterator[Span]:
-    for rule in (_IPV4, _IPV6):
-        for match in rule.matches(text):
-            try:
-                address = ipaddress.ip_address(match[0])
-            except ValueError:
-                continue
-            if not address.is_global or address.is_multicast or match[0] in _WELL_KNOWN_IPS:
-                continue
-            before, after = text.before(match.start(), 24), text.after(match.end(), 20)
-            if address.version == 6 or not _is_version(address.packed, before, after):
-                yield rule.span(*match.span())
-
-
-def _is_version(parts: bytes, before: str, after: str) -> bool:
-    if _ADDRESS_CUE.search(before):
-        return False
-    small = (parts[0] < 24 and max(parts[1:3]) < 32) or parts[1:3] == b"\0\0"
-    # A changelog gives each version its date or its link, and no machine's address ends in 0.
-    listed = re.match(r"\]? (?:[-–—] |\()20[0-9]{2}-|\](?:: |\()http", after) and parts[0] < 24
-    return bool(small or listed or (parts[3] == 0 and after[:1] != "/") or _VERSION_CUE.search(before))

@@ -37,10 +37,10 @@ _SUFFIX = (
 _ROLES = {
     "harmless": r"(?:^|_)(?:(?:public|pub|publishable|site|cache|sort|foreign|partition|idempotency"
     r"|object|s_3"
-    r"|row|dedupe?|lock|i_18_n|issue|project|gpg|host|recv|socket|kms|redis|duplicate|flag"
+    r"|row|dedupe?|lock|i_18_n|issue|project|gpg|host|recv|socket|kms|redis|duplicate|flag|storage"
     r"|translation)_?keys?"
-    r"|(?:page|next|continuation|cancellation|sync|eos|bos|pad|unk|mask|sep|cls|unexpected)_token)$",
-    "password": r"(?:passw(?:or)?d|passw|passphrase|passcode|passwort|kennwort|wachtwoord|pass_word"
+    r"|existing_secret|(?:public_key|design|page|next|continuation|cancellation|sync|eos|bos|pad|unk|mask|sep|cls|unexpected)_token)$",
+    "password": r"(?:(?<!no)passw(?:or)?d|passw|passphrase|passcode|passwort|kennwort|wachtwoord|pass_word"
     r"|pswd|^senha"
     r"|^passe|(?:_|db|store|key|ssh|require|admin|root|user|bind)(?<!proxy_)(?<!cgi_)(?:pass|pwd|pw)"
     rf"|(?:^|_)psk|^pw|masterauth|redis(?:cli)?_auth|wi_?fi_key){_SUFFIX}",
@@ -92,6 +92,13 @@ _ROLES = {
 }
 _ROLE_PATTERNS = [(role, re.compile(pattern)) for role, pattern in _ROLES.items()]
 SECRET_ROLES = words("password pass pin secret token key qualified session")
+ACCESS_ROLES = SECRET_ROLES | {"login", "user", "client"}
+_LOG_IN = re.compile(r"(?:[Ll]og|[Ss]ign|[Gg]et)[a-z]{0,4} (?:in|me in)")
+
+
+def speaks_of_access(text: str) -> bool:
+    """Whether a whole word of `text`, or a phrase such as "log in", has to do with secrets or logging in."""
+    return not ACCESS_ROLES.isdisjoint(map(role_of, WORD.findall(text))) or bool(_LOG_IN.search(text))
 
 
 @lru_cache(maxsize=1 << 14)

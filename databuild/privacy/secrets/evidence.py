@@ -1,34 +1,21 @@
-"""The evidence about a proposed value, and the one scorer that weighs it.
+"""The evidence about a proposed value: its shape, the name that it is given to, and the words around it."""
 
-The scorer is a logistic regression. `python -m benchmarks.privacy.fit` writes its weights.
-"""
-
-import json
-import math
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache
-from importlib.resources import files
+from collections.abc import Sequence
 
 from databuild.privacy.rules import Text
-from databuild.privacy.secrets.cues import SECRET_ROLES, WORD, WRAPPING, role_of
-from databuild.privacy.secrets.proposals import Proposal, propose
+from databuild.privacy.secrets.cues import ACCESS_ROLES, SECRET_ROLES, WORD, WRAPPING, role_of
+from databuild.privacy.secrets.proposals import AFTER, BEFORE, Proposal
 from databuild.privacy.secrets.shapes import Shape
-from databuild.privacy.secrets.tokens import PUBLIC_BLOCK, find_certain
-from databuild.privacy.spans import Span, words
+from databuild.privacy.spans import words
 
-REPLACE_FROM = 0.35
-"""The probability from which a value is replaced. It is under a half, since a leak is the worse mistake."""
-CERTAIN_FROM = 0.9
-"""Below this, a replaced value is doubtful."""
-
-_BEFORE, _AFTER = 120, 70
 _SMALL_WORDS = words(
     """with and or use using try tried typed typing in into on at for from by of the a my since after it one
     as is was to but -p -w -a -k"""
 )
 _LINKS = {
     "env": r"=",
+    "empty": r"= +",
     "compare": r"[^\n]*[=!]=+ ?",
     "fallback": r"[^\n]*(?:\|\||\?\?|:-).*",
     "assign": r"[^\n,]*(?:=|<-)[^\n,]*",
@@ -48,50 +35,10 @@ _ENDING = re.compile(
     r"""|(?P<stop>[.?!])|(?P<word> [a-z]))"""
 )
 _QUOTES = str.maketrans("", "", "\"'`\\")
+_STRING = re.compile(r""""[^"]*"|(?<!\w)'[^']*'|`[^`]*`""")
+_STATEMENT = re.compile(r"[\w>]\(|=>|:=|[{};,(]\s*$|&&|\|\|")
 _GROUPS = {"pass": "password", "secret": "token", "qualified": "token"}
 """Roles that count as another role when they are only near a value."""
-
-
-def find_secrets(text: Text) -> Iterator[Span]:
-    """The certain secrets, and the likely ones. Of two proposals that overlap, the first wins."""
-    certain, taken = list(find_certain(text)), bytearray(len(text.raw))
-    yield from certain
-    public = [block.span() for block in PUBLIC_BLOCK.finditer(text.plain)]
-    for start, end in [span[:2] for span in certain] + public:
-        taken[start:end] = b"\1" * (end - start)
-    wholes: dict[int, int] = {}
-    for proposal in propose(text):
-        start, end, rule, _ = proposal
-        # A token that a vendor's shape covers only in part is still weighed as a whole.
-        if taken.find(0, start, end) < 0 or taken.find(2, start, end) >= 0:
-            continue
-        context = context_of(text, proposal)
-        if (chance := probability(features(proposal.shape, context))) >= REPLACE_FROM:
-            end = max(end, wholes.get(start, end))
-            taken[start:end] = b"\2" * (end - start)
-            yield Span(start, end, _kind(proposal, context), rule.name, chance < CERTAIN_FROM)
-        elif {"name=password", "quoted"} <= set(context) and proposal.shape.family != "phrase":
-            wholes[start] = end  # if the start of a quoted password goes, the rest must go with it
-
-
-def _kind(proposal: Proposal, context: Sequence[str]) -> str:
-    if proposal.rule.kind:
-        return proposal.rule.kind
-    if not {"name=password", "name=pass", "name=pin"}.isdisjoint(context):
-        return "PASSWORD"
-    named = not {"name=secret", "name=token", "name=key", "name=some-key"}.isdisjoint(context)
-    return "SECRET" if named or proposal.shape.family in ("random", "hex", "uuid") else "PASSWORD"
-
-
-def probability(evidence: Sequence[str]) -> float:
-    weights = _weights()
-    return 1 / (1 + math.exp(-sum(filter(None, map(weights.get, evidence)))))
-
-
-@cache
-def _weights() -> dict[str, float]:
-    groups = json.loads(files(__package__).joinpath("weights.json").read_text("utf-8"))
-    return {f"{group} {name}": weight for group, named in groups.items() for name, weight in named.items()}
 
 
 def features(shape: Shape, context: Sequence[str]) -> list[str]:
@@ -108,10 +55,12 @@ def context_of(text: Text, proposal: Proposal) -> list[str]:
     if rule.kind:
         return ["name=place", f"place={rule.kind}"]
     # Words alternate with what lies between them, and the last item touches the value.
-    before = WORD.split(text.plain[max(0, start - _BEFORE) : start])
-    after = text.plain[end : end + _AFTER]
+    before = WORD.split(text.plain[max(0, start - BEFORE) : start])
+    lead = text.before(start, BEFORE)
+    after = text.plain[end : end + AFTER]
     quoted = before[-1][-1:] in ("'", '"', "`")
     at, said = len(before) - 2, False
+    at -= 2 * (before[-2:] == ["base64", ":"])
     while at > 1 and (before[at].lower() in WRAPPING or role_of(before[at]) == "linking"):
         said |= role_of(before[at]) == "linking" and (before[at] != "s" or before[at - 1] == "'")
         at -= 2
@@ -128,18 +77,39 @@ def context_of(text: Text, proposal: Proposal) -> list[str]:
     if role in SECRET_ROLES:
         context += [f"secret-name={position}", f"{_GROUPS.get(role, role)}-name={link}"]
     context += ["quoted"] * quoted + ["capitals"] * (name.isupper() and len(name) > 4)
-    if before[-1][-1:] in ("/", "@", "#", "-", ".", "$"):
+    context += ["name-first"] * (at > 0 and not "".join(before[:at]).rpartition("\n")[2].strip(" \t\"'#+-"))
+    context += ["in-url"] * bool(re.search(r"(?:://|\w\.[a-z]{2,3}/)\S*$", lead))
+    if before[-1][-1:] in ("/", "@", "#", "-", ".", "$", "\\", "^"):
         context.append("in-path" if before[-1][-1] == "/" and link != "pair" else "attached")
     if re.search(r"""["'], ?["']$""", before[-1]):
         context.append("next-string")
     if len(before) > 1 and before[-2].lower() in _SMALL_WORDS:
         context.append(f"after={before[-2].lower()}")
-    return context + _cues(before, at, WORD.split(after.partition("\n")[0]), link)
+    rest = after.partition("\n")[0]
+    cues = _cues(before, at, WORD.split(rest), link)
+    if not (role in ACCESS_ROLES or any(cue.rpartition("=")[2] in ACCESS_ROLES for cue in cues)):
+        context.append("no-cue")
+    if between.count("\n") and between.lstrip(" ").startswith(":") and cues:
+        context.append("announced")  # "...with this password:", and the value below
+    return [*context, f"line={_kind_of_line(lead, rest)}", *cues]
+
+
+def _kind_of_line(lead: str, rest: str) -> str:
+    """Outside the strings of a statement, a word can only be a name."""
+    if lead.lstrip(" \t+-").startswith("|"):
+        return "table"
+    outside = _STRING.sub("", lead)
+    statement = _STATEMENT.search(_STRING.sub("", f"{lead}x{rest}"))
+    if quote := re.search(r"""["`]|(?<!\w)'""", outside):
+        return "argument" if statement else "markup" if quote[0] == "`" else "quotation"
+    return "statement" if statement else "alone" if not f"{lead}{rest}".strip(" \t+-") else "other"
 
 
 def _role_at(parts: Sequence[str], at: int) -> str:
     """In prose, a name can be two words: "public key", "access token", "log in"."""
     role = role_of(parts[at])
+    if role in ("login", "user", "client") and (parts[at - 1][-1:] == "/" or parts[at].count("_") > 1):
+        return ""
     if role == "token" and parts[at + 1 : at + 3] in ([" ", "count"], [" ", "usage"], [" ", "limit"]):
         return ""
     ends_a_name = role in ("key", "token") or parts[at] in ("in", "into", "code", "codes")

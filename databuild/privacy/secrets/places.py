@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from databuild.privacy.rules import Rule, Text, apply
-from databuild.privacy.secrets.shapes import wordiness
+from databuild.privacy.secrets.shapes import is_plain_name, wordiness
 from databuild.privacy.spans import Span
 
 _STRING = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})')"""
@@ -39,16 +39,16 @@ _PLACES = (
         r"/([\w!-]{8,400}+)(?!\.\w)|[?&](?:code|ticket|appid|ak|key)=([\w%./+~=-]{16,2000})",
         "://|/hook|/webhook|/token|/invite|/reset|/verify|/magic|.com/|discord.gg|code=|ticket=|appid="
         "|ak=|key=",
-        lambda value: wordiness(value) < 0.6,
+        lambda value: wordiness(value) < 0.6 and not is_plain_name(value),
     ),
     Rule(
         "auth-header",
         "SECRET",
         "The credential in an Authorization header.",
         r"""(?:(?i:authorization\\?["'\]]{0,2} ?[:=,] ?\\?["'`]?[a-z0-9-]{3,16}|\bbearer)|\bBasic) {1,4}"""
-        r"([\w.~+/=:|%!*-]{6,}+)(?<![.:])",
+        r"(?![a-z_]+=\\?[\"'])([\w.~+/=:|%!*-]{6,}+)(?<![.:])",
         "authorization|bearer |basic ",
-        lambda value: not (value.isalpha() and value[1:].islower()),
+        lambda value: not (value.rstrip(":*").isalpha() and value[1:].islower()),
     ),
     Rule(
         "password-flag",
@@ -70,13 +70,14 @@ _PLACES = (
         "|wpa|alias set"
         "|securestring|machine |identified by| pass:",
         lines=3,
+        reach=250,
     ),
     Rule(
         "user-and-password",
         "PASSWORD",
         "The password that follows a user name in a command or in a file of logins.",
         r"""(?<!\S)(?:-[uUa] ?|--(?:proxy-)?(?:user|auth|creds)[ =])["']?[\w.@\\<>${}-]{1,80}[:%,]"""
-        r"""(?![0-9]{1,5}\b|//|root|docker|www-data)([!#-&(-_a-~]{3,300})"""
+        r"""(?![0-9]{1,5}\b|//|-|root|docker|www-data)([!#-&(-_a-~]{3,300})"""
         r"""|/u(?:ser)?:\S{1,80} /p(?:assword)?:(\S{3,99})"""
         r"|(?<!\S)(?:-[uU]|--user(?:name)?)[ =]?\S{1,80} (?:-\w{1,12} \S{1,80} ){0,3}-[pPw] ?['\"]?"
         r"(?![0-9.:]+(?:/\w+)?(?!\S)|\w+=)(?=\S*[0-9!@#%^&*])([!#-&(-_a-~]{6,300})"
@@ -101,8 +102,11 @@ _PLACES = (
         r"|wifi\.begin|pw_set|jwt\.(?:sign|verify|encode|decode)|createhmac|aes\.(?:en|de)crypt)\("
         rf"(?:(?:[^,(){{}}\n]{{1,200}}|\{{[^{{}}\n]{{0,200}}\}}), ?){{1,2}}?{_STRING}(?=\)|, ?[^\"' ])"
         rf"|(?i:pass(?:word|wd)[^\n]{{0,20}}?\.(?:fill|type|send_?keys)|hashpw|checkpw"
-        rf"|bcrypt\.\w{{4,12}})\(b?{_STRING}",
-        "auth|login(|signin(|sign_in_|credential|_bind_s_|connection(|ftp(|wifi|_pw_set|jwt.|hmac("
+        rf"|bcrypt\.\w{{4,12}}|hmac\.new)\(b?{_STRING}"
+        rf"|(?:mysqli?_connect|new (?:mysqli|Sequelize|PDO))\((?:[^,\n]{{1,200}}, ?){{2}}{_STRING}"
+        rf"|{_STRING}\.toCharArray\(\)\)",
+        "auth(|auth=|auth =|auth:|authenticat|login(|signin(|sign_in_|credential|_bind_s_"
+        "|connection(|ftp(|wifi|_pw_set|jwt.|hmac|mysql|sequelize(|pdo(|tochararray"
         "|crypt|pw(|.fill(|.type(|keys(",
     ),
 )

@@ -8,7 +8,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from databuild.privacy.rules import RULES, Rule, Text, runs_of
-from databuild.privacy.secrets.cues import FOREIGN_LOGINS, FOREIGN_SECRETS, SECRET_ROLES, role_of
+from databuild.privacy.secrets.cues import (
+    FOREIGN_LOGINS,
+    FOREIGN_SECRETS,
+    SECRET_ROLES,
+    role_of,
+    speaks_of_access,
+)
 from databuild.privacy.secrets.places import find_places
 from databuild.privacy.secrets.shapes import Shape, is_letters, is_plain_name, shape_of, wordiness
 from databuild.privacy.spans import LETTERS
@@ -23,6 +29,9 @@ class Proposal(NamedTuple):
     shape: Shape
 
 
+BEFORE, AFTER = 120, 70
+"""How many characters on each side of a value count as evidence."""
+
 _NAMES = (
     "pass|pw|pswd|secret|token|key|cred|auth|sess|_sid_|_sig|_pin_|_puk_|_pat_|salt|pepper|otp|_cv"
     "|cookie|bearer"
@@ -36,15 +45,15 @@ _ASSIGNED = Rule(
     (?:\\{{0,3}}["'`]\]?|\*\*|\[\])?+
     (?:(?:(?::[ ]?&?[A-Za-z\[\] |]{{3,24}}?|[ ]string)(?=[ ]=))?[ \t]{{0,40}}+           # a type
         (?:(?::=|=>|[!=]==?|\?=|\|\|=?|\?\?|<-|->|:-|:(?!:)|[=>|])(?:\*\*[ ])?[ \t]{{0,40}}+   # a sign
-            (?:(?:[|>]-?|\()?\r?\n[ \t]{{1,40}}(?:-[ ])?(?=\S++\r?$(?<!:)))?             # on the next line
+            (?:(?:[|>]-?|\()?\r?\n[ \t]{{1,40}}(?:-[ ])?(?![A-Z_]++=)(?=\S++\r?$(?<!:)))?  # on the next line
           |[,(][ ]?(?=b?["'])|[都就还]?(?:是|为|は|[改换设]置?[成为]了?)[ :]{{0,3}})
-      |[,;]?\s{{1,40}}["']?(?:--)?[vV]alue["']?[ ]?[:= ][ ]?|</key>\s{{0,40}}<string>
+      |[,;]?\s{{1,40}}["']?(?:--)?[vV]alue["']?[ ]?[:= ][ ]?|</(?:key|name)>\s{{0,40}}<(?:string|value)>
       |[ ][^<>\n]{{1,80}}">(?=[^<\n]+</)
       |"[ ]\{{[^{{}}]{{0,200}}?default[ ]{{1,20}}=[ ]
       |(?:[ ](?:for|of|on|to)[ ][\w .@-]{{1,40}}?)?
         (?:'s|[ ](?:(?:is|was|has[ ]been)[ ])?(?:set|changed|reset)[ ]to
           |[ ](?:is|was|ist|lautet|es|est|to|should[ ]be))
-        (?:[ ](?:now|still|just))?:?[ ]
+        (?:[ ](?:now|still|just))?:?[ ]|[ ]\((?=[^\s()]+\))|[ ]\[(?=base64:)
       |(?P<space>[ \t]{{1,40}}+(?:\\\n[ ]{{0,20}})?|(?<=[^\0-\x7f])))""",
     _NAMES.lower(),
 )
@@ -58,7 +67,6 @@ _NEAR_CUE = Rule(
     f"|protected|rotat|sudo|wifi|vault|identified"
     f"|admin|root|account|user |user:|username|connect|client(|hmac|wallet|get in|_vpn_|revok|expired"
     f"|unauthori|_rdp_|_ftp_|{FOREIGN_LOGINS}".lower(),
-    lines=4,
 )
 _ALONE = Rule(
     "random-value", "", "A value that looks like a random token or a password, whatever is near it."
@@ -67,10 +75,10 @@ _ALONE = Rule(
 _BARE_CHARS = f"!#-&(-_a-~{LETTERS}"
 _BARE = f"[{_BARE_CHARS}]"
 _VALUE = re.compile(
-    r"""(?:(?:[bruN@L]|""|''|\[|\[\]byte\(|(?:String::from|new String|Some|Secret\w{0,9}(?:::new)?)\()?"""
-    r"""(?P<q>\\{0,3}["'`])(?P<quoted>(?:(?!(?P=q))(?:\\.|[^\n\\])){1,4096}+)(?P=q))"""
+    r"""(?:(?:[bfruN@L]|""|''|\[|\[\]byte\(|(?:String::from|new String|Some|Secret\w{0,9}(?:::new)?)\()?"""
+    r"""(?P<q>\\{0,3}["'`])(?!,? )(?P<quoted>(?:(?!(?P=q))(?:\\.|[^\n\\])){1,4096}+)(?P=q))"""
     # A quote ends a bare value, unless more of the value follows it.
-    rf"""|["'`]?(?P<bare>(?:{_BARE}|(?<=\w)["'`](?=\w{{3}})){{1,300}}+)""",
+    rf"""|["'`]?(?:base64:|\*\*(?=\w))?(?P<bare>(?:{_BARE}|(?<=\w)["'`](?=\w{{3}})){{1,300}}+)""",
     re.ASCII,
 )
 _REST = re.compile(rf"{_BARE}*+")
@@ -79,13 +87,29 @@ _NEXT_SETTING = re.compile(r"[&;,](?=[A-Za-z_][\w.-]{1,40}=[^=])|;(?=[A-Z][a-z]+
 _OPENERS = {")": "(", "]": "[", "}": "{", ">": "<"}
 
 _RUN = runs_of(_BARE_CHARS, 6, unless=r"[(-)+-/:-?A-\]_a-~]++")
-_DIGIT_OR_SIGN = re.compile(r"[^\0-$&'*0-9@^`\x7f-\U0010ffff]*+[!#-&*0-9@^]")
+_DIGIT_OR_SIGN = re.compile(r"[!#-&*0-9@^](?:(?<![0-9])|(?<=[^\W\d_].)|(?<=[^\W\d][.+~?_-].)|[._-]?[A-Za-z])")
+"""A sign, or a digit beside a letter. Line numbers, indexes and times have neither."""
+_EVERYDAY = re.compile(
+    r"""(?=[$*!&.\#@vV2%-])(?:\$\{|%[235][0-9A-F]|\*\*|(?<![^(\[])[!*&](?=[A-Za-z]{2})|(?<![\w!-&*@])(?:\#[0-9]{1,5}\b|@/)
+    |\.[a-z]{2,4}-[0-9]{1,5}-|(?<=[a-z/_-])[vV][0-9](?![0-9a-z])
+    |20[0-9]{2}-[01][0-9]-[0-3][0-9](?:T[0-9:.]+Z?)?)""",
+    re.VERBOSE,
+)
+"""Digits and signs that belong to code, markup, a version, a date or the output of grep."""
 _PART = re.compile(r"(?!\*)[^=:;,|()\[\]{}<>&?\\]+(?:={1,2}(?![\w$%{]))?")
 _NAMED = re.compile(r"[-+(\[{<$]{0,2}([A-Za-z_][\w.@-]{0,80})(?:[=:(\[<>,|/]|$)")
 _SEGMENT = re.compile("[^/]{6,}")
 _FOLDER = re.compile(r"(?:.{0,200}/)?(?:[a-z_.-]{4,}|[\w.-]*\.[a-z]{2,4})/")
 _MIXED_CASE = re.compile(r"[A-Z](?<=[a-z].)[a-z]?[A-Z][A-Za-z_-]*+(?![\w+/])")
-_SLUG_OR_PATTERN = re.compile(r"[0-9]{2}-[A-Za-z]{3,}-[A-Za-z-]|[a-z0-9-]+-$|[A-Za-z_|]+\.\*[A-Za-z_|.*]*$")
+_NO_PASSWORD = re.compile(
+    r"[0-9]{2}-[A-Za-z]{3,}-[A-Za-z-]|[a-z0-9-]+-$|(?:[a-z0-9]+[-_]){5}"  # a slug, or its start
+    r"|[a-z0-9.+_-]+@[a-z-]{3,}\.[a-z.]{2,12}$|.*%2[02F].*%[0-9]"  # an address
+    r"|[a-z-]{3,}@[a-z-]+$(?<=.{14})|@[a-z0-9-]{3,9}$"  # a package's source or scope
+    r"|[A-Za-z_|]*\.?\*[A-Za-z_|.*]*$|[a-z]+-[a-z-]+#[0-9]+$"  # a pattern, or an issue
+    r"|[-+!*@#$]*[A-Za-z_.-]+(?:[!*]|\+1?)?$"  # a name and an operator
+)
+_PIPED = re.compile(r"""(?:[$.]\{?\w++\}?|["'][\w-]++["']|\b(?:printenv|cat) \S++)["']? ?\| ?["']?$""")
+_NEXT_NAME = re.compile(r"[a-z][A-Za-z_:]{0,30}=[^=\s]")
 _NAME = re.compile(r"[\w.-]{2,80}+(?![\w.-]| code)", re.ASCII)
 _NAME_CHARS = f"{string.ascii_letters}{string.digits}_.-"
 _WITHOUT_CUE = ("random", "generated", "signed")
@@ -96,7 +120,8 @@ _WITH_CUE = ("hex", "uuid", "numbered", "numbered-words")
 def propose(text: Text) -> Iterator[Proposal]:
     """Those whose place says best where they end come first."""
     for place in find_places(text):
-        if (shape := shape_of(text.raw[place.start : place.end])).family != "harmless":
+        shape = shape_of(text.raw[place.start : place.end], place.kind == "PASSWORD")
+        if shape.family != "harmless":
             yield Proposal(place.start, place.end, RULES[place.rule], shape)
     yield from _named_values(text)
     yield from _unusual_words(text)
@@ -124,21 +149,31 @@ def _named_values(text: Text) -> Iterator[Proposal]:
             phrase = _PHRASE.match(text.plain, start)
             if phrase and {"says=sentence", "describes"}.isdisjoint(shape_of(phrase[0]).traits):
                 end = phrase.end()
-        shape = shape_of(text.raw[start:end])
-        if _is_ruled_out(name, shape, quoted):
-            continue
-        if not quoted and link[0].endswith(" is ") and {"says=sentence", "ordinary"} <= set(shape.traits):
-            continue
-        # After a mere space, a plain word is the rest of a sentence, unless the name is a flag or a setting.
-        setting = quoted or name[0] == "-" or not text.after(end, 1)
-        plain = shape.family in ("word", "words") or (shape.family == "hex" and text.after(end, 1) == "]")
-        verb = name.lower() == "pass" and shape.family == "words"  # "Pass `repoUrl` to the header"
-        if link["space"] is None or (not verb and (setting or not plain)):
+        shape = shape_of(text.raw[start:end], role == "password" and link["space"] is None)
+        if not (_is_ruled_out(name, shape, quoted) or _only_follows(text, link, (start, end, quoted), shape)):
             # Reading every long value to its end, only to rule it out, would take quadratic time.
             if not quoted and end - start > 280 and (rest := _REST.match(text.plain, end)):
                 end += len(_trimmed(_NEXT_SETTING.split(rest[0], maxsplit=1)[0]))
             yield _assigned(start, end, shape, quoted and role == "password" and link["space"] is None)
             done = end if end - start > 200 else done
+
+
+def _only_follows(text: Text, link: re.Match[str], value: tuple[int, int, bool], shape: Shape) -> bool:
+    """Whether what comes after a name is not its value, but the rest of a sentence or a command."""
+    (start, end, quoted), name = value, link["name"]
+    if _PIPED.search(text.before(start, 100)):
+        return True  # $TOKEN | docker login
+    if not quoted and link[0].endswith(" is ") and {"says=sentence", "ordinary"} <= set(shape.traits):
+        return True
+    if name.lower() == "pass" and shape.family in _WORDS and (link["space"] or link[0].endswith(" to ")):
+        return True  # Pass `repoUrl` to the header
+    if link["space"] is None or quoted:
+        return False
+    # After a mere space, a plain word goes on with the sentence, unless the name is a flag or a setting.
+    plain = shape.family in ("word", "words") or (shape.family == "hex" and text.after(end, 1) == "]")
+    odd = role_of(name) == "password" and end - start > 11 and "ordinary" not in shape.traits
+    setting = name[0] == "-" or not text.after(end, 1)
+    return bool(_NEXT_NAME.match(text.plain, start)) or (plain and not odd and not setting)
 
 
 def _assigned(start: int, end: int, shape: Shape, quoted_password: bool) -> Proposal:
@@ -187,7 +222,7 @@ def _trimmed(value: str) -> str:
 
 
 def _unusual_words(text: Text) -> Iterator[Proposal]:
-    windows = _NEAR_CUE.windows(text)
+    cues = sorted(text.keywords.get(_NEAR_CUE, ()))
     for run in _RUN.finditer(text.plain):
         for offset, length, shape in _values_in(run[1]):
             start = run.start(1) + offset
@@ -197,11 +232,13 @@ def _unusual_words(text: Text) -> Iterator[Proposal]:
             given = (
                 shape.family == "hex" and length >= 32 and text.plain[start - 1 : start] in ("=", '"', "'")
             )
-            if given or (shape.family in _WITHOUT_CUE and _could_stand_alone(shape)):
+            if given or (
+                shape.family in _WITHOUT_CUE and _could_stand_alone(text.plain[start : start + length], shape)
+            ):
                 yield Proposal(start, start + length, _ALONE, shape)
-            elif (index := bisect_right(windows, (start, len(text.raw)))) and start < windows[index - 1][1]:
-                written = shape.family in ("numbered-words", "signed")
-                if not (written and _SLUG_OR_PATTERN.match(text.plain, start, start + length)):
+            elif bisect_right(cues, start - BEFORE) < bisect_right(cues, start + length + AFTER):
+                around = text.plain[max(0, start - BEFORE) : start], text.after(start + length, AFTER)
+                if speaks_of_access(" ".join(around)):
                     yield Proposal(start, start + length, _NEAR_CUE, shape)
     for end in _MIXED_CASE.finditer(text.plain):
         start = _name_start(text, end.start())
@@ -211,8 +248,13 @@ def _unusual_words(text: Text) -> Iterator[Proposal]:
             yield Proposal(start, end.end(), _ALONE, shape_of(word))
 
 
-def _could_stand_alone(shape: Shape) -> bool:
+def _could_stand_alone(value: str, shape: Shape) -> bool:
     """Words with a sign and no digit are code or markup far more often than a password."""
+    joints = sum(map(value.count, "-_./"))
+    if joints >= max(3, len(value) / 6) and "groups" not in shape.traits:
+        return False
+    if "brackets" in shape.traits and "cases" not in shape.traits:
+        return False
     return shape.family != "signed" or any(trait.startswith(("number=", "leet")) for trait in shape.traits)
 
 
@@ -224,7 +266,7 @@ def _name_start(text: Text, position: int) -> int:
 @lru_cache(maxsize=1 << 14)
 def _values_in(run: str) -> list[tuple[int, int, Shape]]:
     """The offset, length and shape of each unusual value in a run of characters without spaces or quotes."""
-    if not _DIGIT_OR_SIGN.match(run):
+    if not _DIGIT_OR_SIGN.search(_EVERYDAY.sub(" ", run)):
         return []
     found, position = [], 0
     while part := _PART.search(run, position):
@@ -244,6 +286,8 @@ def _values_in(run: str) -> list[tuple[int, int, Shape]]:
             if shape.family == "generated" or "brackets" not in shape.traits:
                 found.append((start, rest))
         value = _trimmed(part[0])
+        if value[:1] == "+" and shape_of(value[1:]).family != "random":  # a diff's sign, or a sum
+            start, value = start + 1, value[1:]
         if "/" in value and (_FOLDER.match(part[0]) or shape_of(value).family not in _WITHOUT_CUE):
             found += [(start + piece.start(), _trimmed(piece[0])) for piece in _SEGMENT.finditer(part[0])]
         else:
@@ -254,4 +298,6 @@ def _values_in(run: str) -> list[tuple[int, int, Shape]]:
 
 def _may_be_unusual(value: str) -> bool:
     """Most parts of a run are short, or names in code, which is quicker to see than their shape."""
-    return len(value) >= 6 and not (value.isdigit() or is_plain_name(value))
+    if len(value) < 6 or value.isdigit() or is_plain_name(value):
+        return False
+    return not _NO_PASSWORD.match(value) or wordiness(value) < 0.5

@@ -23,54 +23,70 @@ PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _STAND_IN = re.compile(
     r"""^(?:<[^<>]*>(?:\.[a-z].*)?|<[a-z_-]*|\[[A-Za-z_ .-]*\]?|\$\{[\w{ ].*|\$\((?:<.*|[\w./-]*(?:[ )].*)?)
         |\{\{.*|\#\{.*|\{[\w.\[\]'"!:()-]*\}|%\(?\w+\)?[%s]|%[+\#]?[a-z]|\$[0-9]|\$[A-Z_][A-Z0-9_]*
-        |\$[a-z_][A-Za-z_]*(?:(?:->|[.:\[]).*)?|[:@][a-z_]+|__\w+__|![A-Za-z][a-z]+|\W*|[0-]+)$
+        |\$[a-z_][A-Za-z_]*(?:(?:->|[.:\[]).*)?|[:@][a-z_]+|__\w+__|![A-Za-z][a-z]+|\W*|[0-]+
+        |(?:String|Int|ID)!|\*[a-z]+\*|\?[A-Za-z][a-z.]+|yyy+)$
     |(?i:(?:your|insert|replace|enter|paste|put|add)[-_ ]|your[a-z]*$|x{3,}$|dummy|change[-_ ]?(?:me|this)
         |replace[-_]?me|(?:env|vault|op|arn|ref\+\w+|file|secretsmanager):|enc[(\[])|anonymous@$""",
     re.VERBOSE | re.ASCII,
 )
 _STAND_IN_PART = re.compile(
-    r"(?=[-_ xX*.rRpPeEaA…$\[%<])(?:(?i:[-_]your[-_]|[-_ ]here$|x{6}|[-_]x{3,}$|redacted|placeholder"
+    r"(?=[-_ xX*.rRpPeEaA…$\[%<])(?:(?i:[-_]your[-_]|[-_ ]here$|x{6}|[-_.]x{3,}$|redacted|placeholder"
     r"|example(?!\.)|abcdefghij)|\*{3}|\.{3}|…|\$\{[\w.]+\}|\[(?:a-z|A-Z|0-9)|%s\W{1,3}0?%s|AaBbCcDd"
-    r"|<[A-Z_]+_[0-9]+>)",
+    r"|<[A-Z_]+_[0-9]+>|A-Za-z|a-zA-Z| \$?\{\w|\$[A-Z]+_[A-Z_]+$)",
     re.ASCII,
 )
 _CODE = re.compile(
-    r"""[*&!]{0,2}[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*(?:!?[(\[<{].*|[!?])?
+    r"""[*&!+]{0,2}[A-Za-z_$][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)*(?:!?[(\[<{].*|[!?])?
     |[(\[{].*|/[\^\[(].*|\^.*\$""",
     re.VERBOSE | re.ASCII,
 )
+_EXPRESSION = re.compile(
+    r"\(\)|::[A-Za-z]{2}|[a-z]{2}\.[A-Za-z]{3}\w*[(\[]|^[!*&]?[a-z]{2,}(?:\.[a-z]+)*\.[A-Z]{2}\w*!?$"
+    r"|^[!*&][a-z]{2}\w*\.[A-Za-z]{2}|[a-z]{3}[!?]\.[a-z]{3}|^[!*&+][a-z]{2,}(?:64)?[A-Z][a-z]{2}\w*$"
+)
 _PATH = re.compile(
-    r"(?:[a-z+]{2,16}://|~/|\.{1,2}/|[A-Z]:\\)\S*|(?:/[a-z_.][\w.-]*)+/?|@?[a-z_.-]+(?:/[a-z_.][\w.-]*)+"
+    r"(?:(?:[a-z+]{2,16}:|(?=//[\w.-]+[:.][\w.]+/))//|~/|\.{1,2}/|[A-Z]:\\)\S*"
+    r"|(?:/[a-z_.][\w.-]*)+/?|@?[a-z_.-]+(?:/[a-z_.][\w.-]*)+"
     r"|[\w./@+-]+\.(?:py|[cm]?[jt]sx?|jsonl?|ya?ml|toml|txt|md|pem|key|env|ini|conf|cfg|go|rs|rb|java"
     r"|sh|html|php|log|crt|p12|jks|pub|csv|xml|sql|com|org|net|io|css|png|jpg|svg"
-    r"|zip|t?gz|whl|xlsx|pdf|jar)(?:(?::[0-9]+)*|-[0-9]+-.*|#L[0-9L-]+)"
+    r"|zip|t?gz|whl|xlsx|pdf|jar)(?:(?::L?[0-9]+)*|-[0-9]+-.*)"
+    r"|[\w./@+-]+\.[a-z]{1,6}(?:#L[0-9L-]+|:[0-9]+:\S*)|[A-Za-z_]{3}[\w.]*\.(?:c|h|sdk|swift|kt|cs|cpp)"
 )
 _TERM = re.compile(
     r"""(?:sha|md|aes|rsa|hs|rs|es|ps|utf|base|argon|pbkdf|oauth|ed|x|ec|u?int|float|ipv|http|tls|ssl|python
         |node|rfc|iso|cve|pkcs|win|gpt|log|cl|auth|java|php|pep|uuidv?|ntlmv|wpa|fido|chacha|saml|secp|wcag
         |[bs]crypt|n?(?:var)?char|blake|[hikopsuv]|(?:scram|hmac|pbkdf2)[-_]sha)[-_ #]?[0-9][0-9.-]{0,9}
         (?:[a-z]{1,2}[0-9]?|url|array|string)?(?:[-_/][a-z]+[0-9]{0,4}){0,3}
-    |[v^~]?[0-9]+(?:[.:/-][0-9]+)+(?:[a-z]{1,2}|[-+][a-z]+[0-9.]*)?|[0-9]{4}-[0-9-]{5}t[0-9:.+z-]+
-    |~?[0-9]{1,4}[-+]?(?:[a-z]{1,2}|min|[a-z]+s|char|bit|byte|digit|day|character)
-    |\+?0x[0-9a-f]{1,16}|1password|(?-i:(?:[a-z_]{2,}\.){3,}[a-z_]+[0-9]{0,3})
+    |[v^~(]?[0-9]+(?:[.:/-][0-9]+)+(?:[a-z]{1,2}|\+|[-+][a-z]+[0-9.]*)?|(?:\w+=)?[0-9]{4}-[0-9-]{5}t[0-9:.+z-]+
+    |~?[0-9][0-9.]{0,6}[-+]?(?:[kmg]?b(?:its)?/s|[a-z]{1,2}|min|[a-z]+s|char|bit|byte|digit|day|character)
+    |\+?0[xo][0-9a-f]{1,16}|[0-9]+(?:[.x*/+][0-9]+)+(?:ms)?|[0-9]{2,5}/[a-z][\w/:.-]*|[0-9]+\*[a-z]+\.[a-z]+|1password
+    |(?-i:(?:[a-z_]{2,}\.){3,}[a-z_]+[0-9]{0,3}|[a-z]+\|[a-z|]+[|:][a-z|:,0-9]+)  # a module, or form rules
     |(?:(?:[0-9a-f]{7,40}|head)(?:[~^+][0-9]{0,3})?\.{2,3}\S*|[0-9a-f]{7,40}[~^][0-9]{0,3})  # git revisions
-    |(?-i:[0-9a-f]{2}/[0-9a-f]{6,38}/?)|[~<>]?\$[0-9][0-9,.]*[kmb]?|[0-9.]{1,6}%|\.[a-z]+\.\w+
+    |(?-i:[0-9a-f]{2}/[0-9a-f]{6,38}(?:/[0-9]*)?)|[~<>]?\$[0-9][0-9,.-]*[kmb]?|[0-9.]{1,6}%|\.[a-z]+\.\w+
     |[-dl](?:[r-][w-][xst-]){3}[@+]?
     |[a-z]{2}_[a-z]{2}\.(?:utf|iso)[0-9-]+|\#[0-9a-f]+|--?[a-z][a-z-]*(?:=.*)?
-    |(?-i:[a-z/-]+)@(?:[v^~]?[0-9]{1,2}(?:\.\w+)*|[0-9a-f]{7,})
+    |(?-i:@?[a-z][a-z0-9/+-]*(?=@[0-9]+\.[0-9]+\.)|[a-z/-]+)@(?:[v^~]?[0-9]{1,2}(?:\.\w+)*|[0-9a-f]{7,})
     |(?-i:[A-Z]{2}[0-9]{2}[A-Z]{0,4}[0-9]{10,24}|[a-z]+/[A-Z_]+|@[a-z.-]+(?::[0-9]+)?)
     |(?=.*[.-][0-9])(?!.*[a-z]{3})[0-9.mlhvcsqtaz-]+  # the outline of an SVG icon
-    |(?:ctrl|cmd|alt|shift)\+.*|(?:%[a-z][0-9]*\W?)+
-    |(?:a?l?gpl|bsd|apache|mpl|cc)-[\w.-]+|v[0-9]\.[0-9]+\.[0-9]+-[0-9a-f.-]+
-    |[0-9]{4}-[01][0-9]-[0-3][0-9](?:[-_][\w-]+|(?:t[0-9:.z]+)?\|[a-z]+)|(?:[0-9]{1,3}[hm]){1,2}[0-9.]{1,6}s
-    |(?-i:[A-Z]?[a-z]{3,}+(?:[A-Z][a-z]{2,}+)*?(?:[UIFX]|Uint|Int|Sha|Ed|Base|Utf|Aes)(?:8|16|32|64|256|25519))""",
+    |(?-i:[a-z-]{4,}-[0-9b-df]{8,10}-[b-df-hj-np-tv-xz24-9]{5})  # a Kubernetes pod
+    |(?:ctrl|cmd|alt|shift)\+.*|\+?(?:%[a-z]{1,2}[0-9]*\W{0,2})+(?:[a-z]{3})?|[0-9%~–-]*[%–][0-9%~–-]*|u\+[0-9a-f]{4}.*
+    |(?:a?l?gpl|bsd|apache|mpl|cc)-[\w.-]+|(?:[a-z-]+@\^?)?v?[0-9]+\.[0-9]+\.[0-9]+[-+][a-z0-9.+-]+
+    |[0-9]{4}-[01][0-9]-[0-3][0-9](?:[-_][\w-]+|(?:t[0-9:.z]+)?\|[a-z]+)|(?:[0-9]{1,3}[hm]){1,2}[0-9.]{1,6}s""",
     re.VERBOSE | re.IGNORECASE,
+)
+_TERM_IN_NAME = re.compile(
+    r"""(?:(?<![A-Za-z0-9])|(?<=[a-z])(?=[A-Z]))(?i:v[0-9]{1,2}(?:_5)?
+    |(?:[biufx]|base|arm|amd|u?int|float|utf)(?:8|16|32|64|86)|(?:sha|aes|rsa|[hre]s)-?(?:1|128|256|384|512)
+    |(?:ed|x|curve)25519|secp256[kr]1|md5|oauth[24]|pkcs[0-9]+|iso8601|web3|e2e|i18n|l10n|a11y|blake[23]
+    |k8s|s3|ec2|[12]fa)(?![0-9])""",
+    re.VERBOSE,
 )
 _KEYWORDS = words(
     """none null nil true false yes no on off undefined str string bytes int bool boolean any text varchar
     char number object optional required empty unset hidden masked todo tbd default value input prompt ask
     await new self this lambda not and or if the a an see same is pass password passwd pwd secret token key
-    include omit basic bearer read write inherit auto enabled disabled ok n/a fail username user passphrase"""
+    include omit basic bearer authorization read write inherit auto enabled disabled ok n/a fail username user
+    passphrase"""
 )
 _SAYS = {
     "secret": words("password passwd pwd pw pass passphrase secret token key credentials creds auth cookie"),
@@ -91,12 +107,15 @@ _SAYS = {
 _ID_PREFIXES = words(
     """toolu srvtoolu tooluse call msg msgbatch req request resp rs chatcmpl cmpl gen run thread asst file
     batch ftjob vs org proj cus pi ch in sub price prod evt acct pm txn seti po tr si dpl prj team user usr
-    wf job task trace span event order item node doc conv id sha1 sha256 sha384 sha512 md5 i ami vol sg"""
+    wf job task trace span event order item node doc conv id sha1 sha256 sha384 sha512 md5 i ami vol sg ses
+    dep rev ws cache"""
 )
 _PUBLIC_START = re.compile(
-    r"Qm\w{44}$|baf[yk]|_Z|AAAA[BCE]|iVBOR|/9j/|R0lG|age1|bc1|-*WebKitForm|1Z[0-9A-Z]{16}$"
+    r"Qm\w{44}$|baf[yk]|k51q|_Z|AAAA[BCE]|iVBOR|/9j/|R0lG|age1|bc1|-*WebKitForm|1Z[0-9A-Z]{16}$"
+    r"|[A-Z]+_k[wg]D|MD[EIQ][6wx]"
 )
 _DESCRIBES = re.compile(r"(?:ed|ing|ly|[ai]ble|al|ive|less|ous|[ae]nt|ory|ary|ic|text|crypt)$|^(?:un|in)")
+_DATE = re.compile(r"20[0-9]{2}[-_][01][0-9][-_][0-3][0-9]|(?<![0-9])1[5-9][0-9]{8}")
 is_letters = re.compile(r"[A-Za-z_.-]+").fullmatch
 _LEET = str.maketrans("013457@$", "oieastas")
 
@@ -145,47 +164,55 @@ def is_plain_name(value: str) -> bool:
 
 
 @lru_cache(maxsize=1 << 14)
-def shape_of(value: str) -> Shape:
-    """The family "harmless" is never a secret, wherever it stands."""
+def shape_of(value: str, as_password: bool = False) -> Shape:
+    """The family "harmless" is never a secret. Where a password belongs, `win2024` is no technical term."""
     if len(value) < 3 or is_stand_in(value) or value.lower() in _KEYWORDS:
         return Shape("harmless")
-    family, *traits = _classify(value[:200])
+    family, *traits = _classify(value[:200], not (as_password and re.search("[0-9]{4}", value)))
     if family in ("harmless", "code"):
         return Shape(family)
     length = next((limit for limit in (5, 7, 11, 15, 19, 23, 31, 39) if len(value) <= limit), "more")
     traits.append(f"length={len(value) if family == 'hex' and len(value) in (32, 40, 64) else length}")
-    if family not in ("random", "hex", "uuid", "generated"):
-        pieces = [piece.lower() for piece in PIECE.findall(value[:200]) if piece.isalpha()]
+    pieces = [piece.lower() for piece in PIECE.findall(value[:200]) if piece.isalpha()]
+    if family in ("random", "generated"):
+        traits.append(f"wordy={int(wordiness(value) * 5)}")
+        traits += ["has-word"] * any(len(piece) > 4 and is_ordinary(piece) for piece in pieces[1:] or pieces)
+        traits += ["repetitive"] * (len(set(value)) < 0.6 * min(len(value), 30 if value.isalpha() else 16))
+    elif family not in ("hex", "uuid"):
         traits += [f"says={name}" for name, group in _SAYS.items() if not group.isdisjoint(pieces)]
-        traits += ["says=tool"] * any(map(is_tool, pieces)) + ["ordinary"] * all(map(is_ordinary, pieces))
+        usual = [is_ordinary(piece) for piece in pieces if len(piece) > 2 or len(pieces) < 2]
+        traits += ["says=tool"] * any(map(is_tool, pieces)) + ["dated"] * bool(_DATE.search(value[:200]))
+        traits += ["ordinary"] if all(usual) else ["two-ordinary"] * (sum(usual) > 1)
         # A word and a long number is how most people choose a password, unless the word names a thing.
         habit = re.fullmatch(r"[A-Za-z][a-z]{3,}[A-Z]?[a-z]*_?(?:[0-9]{4,8}|123)_?", value)
         traits += ["habitual"] * bool(habit and {"says=numbered", "says=tool"}.isdisjoint(traits))
+        traits += ["scrambled"] * (wordiness(value) < 0.4 and not all(usual))
         traits += ["describes"] * bool(_DESCRIBES.search(value.partition(" ")[0]))
         traits.append("upper" if value.isupper() else "lower" if value.islower() else "mixed")
     return Shape(family, tuple(traits))
 
 
-def _classify(value: str) -> list[str]:
+def _classify(value: str, may_be_a_term: bool) -> list[str]:
     if value.lstrip("+-").isdigit():
         return ["digits"]
     if len(value) == 36 and re.fullmatch(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", value):
         return ["uuid"]
-    if _TERM.fullmatch(value) or _PATH.fullmatch(value):
+    if (may_be_a_term and _TERM.fullmatch(value)) or _PATH.fullmatch(value):
         return ["harmless"]
     if re.fullmatch(r"(?:0x)?(?=.*[0-9])(?:[0-9a-f]{7,}|[0-9A-F]{7,}|[0-9a-fA-F]{40})", value):
         traits = ["0x"] * value.startswith("0x") + ["upper"] * value.isupper()
-        return ["hex", *traits] if len(set(value)) > 3 else ["harmless"]
+        return ["hex", *traits] if len(set(value)) > 3 + (len(value) > 20) else ["harmless"]
     if " " in value:
+        if re.search(r" --?[a-z]|^--?[a-z]|/\w+\.", value) and wordiness(value) > 0.7:
+            return ["harmless"]  # a command
         scrambled = len(value) > 20 and wordiness(value) < 0.3 and value.count(" ") < 5 and is_random(value)
         return ["generated", "brackets"] if scrambled else ["phrase", f"spaces={min(value.count(' '), 3)}"]
+    if (name := _TERM_IN_NAME.sub("", value)) != value and is_letters(name) and wordiness(name) > 0.6:
+        return [*_written(f"{name}Term", "", []), "technical"]
     unescaped = unquote(value) if "%" in value and re.search("%[23][BDF]", value) else value
     if re.fullmatch(r"[\w+/.~-]+=*", unescaped, re.ASCII) and (token := _token(unescaped)):
         return token
-    if re.search(
-        r"\(\)|::[A-Za-z]{2}|[a-z]{2}\.[A-Za-z]{3}\w*[(\[]|^[a-z]{2,}\.[A-Z]{2}\w*$|^![a-z]{3}\w*\.[a-z]{2}",
-        value,
-    ) and _CODE.fullmatch(value):
+    if _EXPRESSION.search(value) and _CODE.fullmatch(value):
         return ["code"]
     signs = re.sub(r"[\w.-]", "", value)
     brackets = ["brackets"] * bool(re.search(r"[^!@#$%^&*+?~]", signs))
@@ -205,7 +232,12 @@ def _token(value: str) -> list[str]:
     if not _is_drawn(body):
         if len(parts) > 2 and all(re.fullmatch("[A-Z0-9]{4,6}", part) for part in parts) and is_random(value):
             return ["random", "groups"]
-        if len(value) < 16 or value.islower() or not _is_drawn("".join(parts)) or wordiness(value) > 0.35:
+        if (
+            len(value) < 5 * len(parts) + 1
+            or value.islower()
+            or not _is_drawn("".join(parts))
+            or wordiness(value) > 0.35
+        ):
             return []
     alphabet = "hex" if re.fullmatch("[0-9a-f]+", body) else "lower" if body.islower() else "mixed"
     traits = ["random", f"alphabet={'upper' if value.isupper() else alphabet}"]
@@ -265,6 +297,7 @@ def _written(value: str, signs: str, brackets: list[str]) -> list[str]:
         year = re.fullmatch("(?:19|20)[0-9]{2}", number[1])
         traits = [f"number={'year' if year else '123' if number[1][:3] == '123' else min(len(number[1]), 5)}"]
     traits += ["leet"] * _is_leet(value) + ["capital"] * bool(re.match("[A-Z][a-z0-9@]", value))
+    traits += ["prefix=id"] * ("_" in value and value.partition("_")[0] in _ID_PREFIXES)
     if signs:
         outline = re.sub("[0-9]+", "0", re.sub(r"[^\W\d]+", "a", re.sub(r"[^\w.-]+", "!", value)))
         return ["signed", f"outline={outline if len(outline) < 5 else 'long'}", *brackets, *traits]

@@ -128,6 +128,7 @@ _GROUPED = (
         "backup code|recovery|bitlocker|恢复|app pass|2fa|mfa|otp|authenticator|two-factor|两步|smtp|mail",
         lambda code: is_random(code) or bool(re.match("[0-9]{4}", code)),
         lines=22,
+        reach=120,
     ),
     Rule(
         "vendor-name",
@@ -138,6 +139,8 @@ _GROUPED = (
         "|".join(f"_{name}" for name in sorted(listed("vendors"))),
         lambda value: is_random(value) and shape_of(value).family != "harmless",
         reads="lower",
+        reach=1,
+        needs=re.compile(r"[:=>|]"),
     ),
     Rule(
         "seed-phrase",
