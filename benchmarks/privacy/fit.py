@@ -29,14 +29,14 @@ Sample = tuple[tuple[str, ...], bool]
 """The features of a proposed value, and whether it is a secret."""
 
 FILLINGS = 12
-COMBINATIONS = 24_000
+COMBINATIONS = 32_000
 PACKAGES = sorted({package.name for package in metadata.distributions()} - {"databuild-evolve"})
 TEXT_FILE = re.compile(r"METADATA|\.(?:py|pyx|h|cc?|cpp|js|css|html|md|rst|toml|ya?ml|sh|tex)$")
 FILES_OF_A_PACKAGE = 14
 MAY_BE_A_CREDENTIAL = re.compile(
     r"any (?:secret-name=.*quoted|name=place|length=(?:3[0-9]|[46][04]|more))|^uuid always", re.M
 )
-REGULARIZATION = 0.8
+REGULARIZATION = 0.7
 
 
 def samples_of(marked: str) -> Iterator[Sample]:

@@ -92,7 +92,8 @@ PLACED_IDS = _lines("""
 """)
 FOLDERS = _lines("""
     /nix/store/¤/lib ‖ ~/Library/Caches/Build/¤/Logs ‖ .cache/backup/¤ ‖ /tmp/agent/tasks/¤
-    wrote dist/assets/¤ ‖ https://store.example.com/detail/¤?ref=readme
+    wrote dist/assets/¤ ‖ Closed issue ¤/docs#12 ‖ https://github.com/¤/docs
+    https://store.example.com/detail/¤?ref=readme
 """)
 SESSIONS = _lines("""
     "session_id": "¤", ‖ {'sessionID': '¤'} ‖ Agent-Session: ¤ ‖ started session: ¤ ‖ token address ¤
@@ -239,7 +240,7 @@ PASSWORDS = ["«{P}»"] * 6 + [
 VALUES = {
     "password": [*PASSWORDS, "{L}"],
     "secret": ["«{T}»"] * 4 + ["«{P}»"] * 3 + ["«{W}-{W}-{W}»", "«{W}{W}»", "{L}"],
-    "token": ["«{T}»"] * 8 + ["«{P}»"] * 2 + ["{L}", "{L}", "{d4}", "{d6}"],
+    "token": ["«{T}»"] * 8 + ["«k{l5}.{l6}={l4}-{l7}/{l9}»"] + ["«{P}»"] * 2 + ["{L}", "{L}", "{d4}", "{d6}"],
     "key": [
         "«{a32}»",
         "«{h32}»",
@@ -278,7 +279,7 @@ def _draw(rng: Random) -> tuple[str, str, str]:
             return rng.choice(BESIDE_CODE), name.replace("-", "_"), "{I}"
         outputs = ["{S}", "{S}", "{S}", "{I}", "{N}", "{h40}", "{h40}", "{h7}", "{h9}", "{uuid}"]
         return rng.choice(BESIDE_OUTPUT), name, rng.choice(outputs)
-    if rng.random() < 0.3:
+    if rng.random() < 0.4:
         syntaxes, values = rng.choice(
             [
                 (LOGINS, ["«{P}»"]),
@@ -305,6 +306,10 @@ def _draw(rng: Random) -> tuple[str, str, str]:
                     ["«{a32}»", "«{a24}»", "«{b43}=»", "«{b40}»", "«k{w40}q»", "«tok_{l24}»", "«{l40}»"],
                 ),
                 (UNNAMED, ["«zv_{a24}»", "«{W}_{a32}»", "«{a4}_{a15}»", "«q{w30}x»", "«{W}-{a20}»"]),
+                (
+                    ["¤", "here:¶¤", "try¶¤¶thanks"],
+                    ["«{b43}=»", "«{b43}=»", "«{a20}»", "«{l40}»", "«q{w38}x»"],
+                ),
                 (UNNAMED, ["«Kq{d1}!{a8}»", "«{a4}#{d1}{a4}Z%{a3}»"]),
             ]
         )

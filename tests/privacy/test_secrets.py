@@ -168,3 +168,8 @@ def test_the_line_numbers_of_a_listing_do_not_hide_a_value_from_its_name(gutter)
 )
 def test_names_and_output_beside_a_cue_stay(text):
     assert anonymize(made(text)) == made(text)
+
+
+@pytest.mark.parametrize("shape", ["k{l5}.{l6}={l4}-{l7}/{l9}", "h{l9}/{l9}/w{l9}", "u+{h4}{a14}"])
+def test_a_scramble_that_is_named_a_token_goes_whatever_signs_it_has(shape):
+    assert anonymize(made(f"API_TOKEN={shape}")) == "API_TOKEN=<SECRET_1>"

@@ -120,7 +120,7 @@ _WITH_CUE = ("hex", "uuid", "numbered", "numbered-words")
 def propose(text: Text) -> Iterator[Proposal]:
     """Those whose place says best where they end come first."""
     for place in find_places(text):
-        shape = shape_of(text.raw[place.start : place.end], place.kind == "PASSWORD")
+        shape = shape_of(text.raw[place.start : place.end], place.kind.lower())
         if shape.family != "harmless":
             yield Proposal(place.start, place.end, RULES[place.rule], shape)
     yield from _named_values(text)
@@ -149,7 +149,7 @@ def _named_values(text: Text) -> Iterator[Proposal]:
             phrase = _PHRASE.match(text.plain, start)
             if phrase and {"says=sentence", "describes"}.isdisjoint(shape_of(phrase[0]).traits):
                 end = phrase.end()
-        shape = shape_of(text.raw[start:end], role == "password" and link["space"] is None)
+        shape = shape_of(text.raw[start:end], role if link["space"] is None else "")
         if not (_is_ruled_out(name, shape, quoted) or _only_follows(text, link, (start, end, quoted), shape)):
             # Reading every long value to its end, only to rule it out, would take quadratic time.
             if not quoted and end - start > 280 and (rest := _REST.match(text.plain, end)):

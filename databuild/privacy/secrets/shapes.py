@@ -69,7 +69,7 @@ _TERM = re.compile(
     |(?-i:[A-Z]{2}[0-9]{2}[A-Z]{0,4}[0-9]{10,24}|[a-z]+/[A-Z_]+|@[a-z.-]+(?::[0-9]+)?)
     |(?=.*[.-][0-9])(?!.*[a-z]{3})[0-9.mlhvcsqtaz-]+  # the outline of an SVG icon
     |(?-i:[a-z-]{4,}-[0-9b-df]{8,10}-[b-df-hj-np-tv-xz24-9]{5})  # a Kubernetes pod
-    |(?:ctrl|cmd|alt|shift)\+.*|\+?(?:%[a-z]{1,2}[0-9]*\W{0,2})+(?:[a-z]{3})?|[0-9%~–-]*[%–][0-9%~–-]*|u\+[0-9a-f]{4}.*
+    |(?:ctrl|cmd|alt|shift)\+.*|\+?(?:%[a-z]{1,2}[0-9]*\W{0,2})+(?:[a-z]{3})?|[0-9%~–-]*[%–][0-9%~–-]*|u\+[0-9a-f]{4,5}(?:\W.*)?
     |(?:a?l?gpl|bsd|apache|mpl|cc)-[\w.-]+|(?:[a-z-]+@\^?)?v?[0-9]+\.[0-9]+\.[0-9]+[-+][a-z0-9.+-]+
     |[0-9]{4}-[01][0-9]-[0-3][0-9](?:[-_][\w-]+|(?:t[0-9:.z]+)?\|[a-z]+)|(?:[0-9]{1,3}[hm]){1,2}[0-9.]{1,6}s""",
     re.VERBOSE | re.IGNORECASE,
@@ -164,11 +164,11 @@ def is_plain_name(value: str) -> bool:
 
 
 @lru_cache(maxsize=1 << 14)
-def shape_of(value: str, as_password: bool = False) -> Shape:
-    """The family "harmless" is never a secret. Where a password belongs, `win2024` is no technical term."""
+def shape_of(value: str, role: str = "") -> Shape:
+    """The family "harmless" is never a secret. `role` is what the value's place calls for, if anything."""
     if len(value) < 3 or is_stand_in(value) or value.lower() in _KEYWORDS:
         return Shape("harmless")
-    family, *traits = _classify(value[:200], not (as_password and re.search("[0-9]{4}", value)))
+    family, *traits = _classify(value[:200], role)
     if family in ("harmless", "code"):
         return Shape(family)
     length = next((limit for limit in (5, 7, 11, 15, 19, 23, 31, 39) if len(value) <= limit), "more")
@@ -192,7 +192,16 @@ def shape_of(value: str, as_password: bool = False) -> Shape:
     return Shape(family, tuple(traits))
 
 
-def _classify(value: str, may_be_a_term: bool) -> list[str]:
+def _classify(value: str, role: str) -> list[str]:
+    traits = _classify_alone(value, may_be_a_term=not (role == "password" and re.search("[0-9]{4}", value)))
+    # Where a token belongs, a long scramble is one, even if its dots and slashes suggest a path or code.
+    scramble = (
+        role in ("token", "secret") and re.fullmatch(r"\w[\w+/.=-]{23,}", value) and wordiness(value) < 0.4
+    )
+    return ["random"] if scramble and traits[0] not in ("random", "hex", "uuid", "digits") else traits
+
+
+def _classify_alone(value: str, may_be_a_term: bool) -> list[str]:
     if value.lstrip("+-").isdigit():
         return ["digits"]
     if len(value) == 36 and re.fullmatch(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", value):
@@ -260,7 +269,7 @@ def _is_drawn(part: str) -> bool:
     if len(part) < 8:
         return False
     if part.isalpha() and (part.islower() or part.isupper()):
-        return len(part) >= 12 and _usual_pairs(part.lower()) < 0.68 * len(part)
+        return len(part) >= 14 and _usual_pairs(part.lower()) < 0.68 * len(part)
     pieces = PIECE.findall(part)
     if len(part) >= 16 and len(pieces) >= len(part) / 2.6 and wordiness(part) < 0.65:
         return len(set(part)) >= 8 and not part.isdigit()

@@ -25,14 +25,15 @@ _PREFIXES = r"""
     \$aact_ sc(?:auth)?_ BSA bk[a-z]{2,3}_ gcntfy- v1\.0-(?=\w{24}-) configcat-sdk-1/ EAA[CM] eyJrIjoi
     eyJtaXJv ion_ s-s4t2(?:ud|af)- [ps]at\. nyk_ API- phc_ pin[acr]_ prf_ tk-us- sm_[aps]at_ tss_ ucat_ vtwn_
     al- pa- xnd_ 100[0-9]\.(?=\w{32}) t1\.(?=\w{20}) NRJS- PRD- apikey_ (?<![+/])A{21} 00D\w{12}!
+    tfp_ dnkey- STS\. persona_(?:production|sandbox)_ api_live(?:_\w\w)?\.
     authress_ Mid-server- access-(?:production|development)-
 """
 _START = r"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-F]{2}))"
 _LONG_RUN = runs_of(r"\w.+/=,$~:%!-", 16, unless=r"(?:[A-Z]?[a-z./=,:-]++)++")
 # Hardly any long word, name or path has one of these, and hardly any token lacks them all.
 _MACHINE_MADE = re.compile(r"[0-9][A-Za-z]|[A-Z][A-Z]|[0-9]{8}|_[a-z]{18}")
-# A slash or a dot continues a token, unless a word follows, as in a path or the name of a file.
-_BODY = r"[\w+-]++(?:[./]++(?![a-z]{1,12}(?![\w+-]|\.\w{6}))[\w+-]++)*+={0,2}"
+# A slash, dot or `=` continues a token, unless a word follows, as in a path or the name of a file.
+_BODY = r"/?[\w+-]++(?:[./=]++(?![a-z]{1,12}(?![\w+-]|\.\w{6}))[\w+-]++)*+={0,2}"
 _CODE = r"(?:\w{4,6}(?:-\w{4,6}){1,3}|(?=[A-Za-z]{0,11}[0-9])\w{6,12})\b"
 _KEY_LABEL = r"(?:[A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?|OpenVPN [\w -]{1,30}key(?: V1)?)"
 # Between the lines of a pasted key stand quotes, the signs of a diff or a comment, and line numbers.
