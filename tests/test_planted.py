@@ -88,7 +88,7 @@ def plant_claude(home, prose, name, token):
         h.claude_assistant({"type": "thinking", "thinking": name("thinking")}, prose("reply")),
         h.claude_assistant(h.tool_use("terminal", command=prose("tool call", 0))),
         h.claude_user([h.tool_result(name("tool result"))], toolUseResult=name("tool details")),
-        h.claude_skill(name("skill")),
+        h.claude_skill(token("skill")),  # an argument of a tool call, which is passed on
         h.claude_user(name("skill body"), isMeta=True),
         h.claude_user([h.tool_result(f"the user said:\n{prose('refusal', 0)}", is_error=True)]),
         h.claude_queued(prose("queued prompt")),
