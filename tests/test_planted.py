@@ -32,6 +32,7 @@ class Planter:
 
     def __init__(self):
         self._dice = random.Random(0)
+        self._thirds = list(range(100, 250))
         self.fields = {}
         """Each value, with where it was put."""
 
@@ -47,7 +48,8 @@ class Planter:
         """For text that is passed on, where the anonymizer must find the values."""
         password = self._made(field, 14, string.ascii_letters + string.digits)
         phone = self._made(field, 8, string.digits, prefix="138")
-        address = f"81.{'.'.join(str(self._dice.randint(100, 250)) for _ in range(3))}"
+        # Every fragment holds the third number, which no two addresses share.
+        address = f"81.{self._dice.randint(100, 250)}.{self._thirds.pop()}.{self._dice.randint(100, 250)}"
         self.fields[address] = field
         return (
             f"{self.filler(words)} deploy with {self.token(field)} {self.filler(4)} DB_PASSWORD={password} "
