@@ -15,9 +15,9 @@ from pathlib import Path
 
 import msgspec
 import psutil
-from platformdirs import user_cache_path
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, scratch_home
+from benchmarks.release import RELEASE, released_python
 
 SIZES = (10_000, 100_000, 1_000_000)
 SKILL = Path(__file__).parent / "skills" / "everyday-banking.md"
@@ -27,6 +27,7 @@ TURNS_PER_ROW = 50
 FOLLOW_UPS = ("yes", "go on", "can you fix it?", "do the same again", "继续")
 MAX_GROWTH = 12
 MAX_MEGABYTES = 2_000
+MAX_TIMES_THE_RELEASE = 1.2
 
 
 @dataclass(frozen=True)
@@ -56,14 +57,15 @@ def write_session(home: Path, number: int, queries: list[str]) -> None:
     (folder / f"{session}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(records))
 
 
-def measure(home: Path, turns: int) -> Cost:
+def measure(home: Path, turns: int, python: str = sys.executable) -> Cost:
     rows = turns // TURNS_PER_ROW
     options = ["--no-llm", "--json", "--home", str(home), "--skill", str(SKILL), "--max-examples", str(rows)]
-    scratch = {"HOME": str(home), "XDG_CACHE_HOME": str(user_cache_path())}
+    # An embedding model that happened to be on disk would rank the turns again, which the release can't.
+    scratch = scratch_home(home) | {"HF_HUB_CACHE": str(home / "no-models")}
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
         before, start = os.times(), time.perf_counter()
         command = psutil.Popen(
-            [sys.executable, "-m", "databuild", "import", *options],
+            [python, "-m", "databuild", "import", *options],
             cwd=folder,
             env=os.environ | scratch,
             stdout=output,
@@ -88,11 +90,14 @@ def measure(home: Path, turns: int) -> Cost:
 def run(data: Path, sizes: tuple[int, ...] = SIZES) -> list[Figure]:
     clinc = json.loads((data / "queries" / "clinc150_data_full.json").read_bytes())
     queries, costs = [text for text, _ in clinc["train"]], {}
-    with tempfile.TemporaryDirectory() as home:
+    with tempfile.TemporaryDirectory() as home, released_python() as released:
         for written, turns in pairwise((0, *sizes)):
             for number in range(written // TURNS_PER_SESSION, turns // TURNS_PER_SESSION):
                 write_session(Path(home), number, queries)
+            if not written:  # The release's first run compiles its code and its privacy rules.
+                measure(Path(home), turns, released)
             costs[turns] = measure(Path(home), turns)
+        before = measure(Path(home), sizes[-1], released)
     figures = [
         Figure(
             f"{clock} time to import {many:,} turns",
@@ -115,4 +120,12 @@ def run(data: Path, sizes: tuple[int, ...] = SIZES) -> list[Figure]:
         f"under {MAX_MEGABYTES:,} MB",
         most.megabytes < MAX_MEGABYTES,
     )
-    return [*figures, memory]
+    times = most.cpu_seconds / before.cpu_seconds
+    release = Figure(
+        f"CPU time to import {sizes[-1]:,} turns, beside the first release",
+        f"{most.cpu_seconds:.0f} s, {times:.2f} times",
+        f"{RELEASE}: {before.cpu_seconds:.0f} s, {before.megabytes:,.0f} MB",
+        f"at most {MAX_TIMES_THE_RELEASE} times",
+        times <= MAX_TIMES_THE_RELEASE,
+    )
+    return [*figures, memory, release]
