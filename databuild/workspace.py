@@ -3,6 +3,7 @@
 import os
 import secrets
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock
@@ -45,7 +46,7 @@ class Workspace:
 
     def lock(self) -> FileLock:
         """Held for every read-change-write of stored data; re-entrant. Never hold it over a model call."""
-        return FileLock(self.private_file("lock"), is_singleton=True)
+        return _lock_at(self.private_file("lock"))
 
     def project_key(self) -> bytes:
         """The private key behind project pseudonyms, made on first use."""
@@ -71,6 +72,12 @@ class Workspace:
     def locate(self, stored: str) -> Path:
         """The file that `relative` spelled so."""
         return (Path.home() / stored[2:] if stored.startswith("~/") else self.root / stored).resolve()
+
+
+@lru_cache(maxsize=8)
+def _lock_at(path: Path) -> FileLock:
+    """Making a lock takes longer than acquiring it, and a command acquires it many times."""
+    return FileLock(path, is_singleton=True)
 
 
 def is_dataset_folder(folder: Path) -> bool:

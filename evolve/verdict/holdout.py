@@ -128,8 +128,8 @@ def average(repeats: Sequence[Pair]) -> Pair:
     Each comes with the reply whose own score is nearest to it.
     """
     whole = [pair for pair in repeats if pair[0].score is not None and pair[1].score is not None]
-    if not whole:
-        return repeats[0]
+    if len(whole) < 2:
+        return (whole or repeats)[0]
     return _typical([old for old, _ in whole]), _typical([new for _, new in whole])
 
 
