@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from databuild.errors import DatabuildError, UsageError
 from databuild.models import Budget, BudgetExhausted, CallFailed, ReplyCache, Usage, run_all
 from tests.support.server import Completion, Raw
+from tests.support.thrift import on_every_core
 
 
 class Verdict(BaseModel):
@@ -56,7 +57,8 @@ def test_processes_share_the_cache(workspace):
         "import sys; from databuild.models.cache import *\n"
         "for n in range(20): ReplyCache(Workspace.at()).put(f'{sys.argv[1]}{n}', str(n))"
     )
-    writers = [subprocess.Popen([sys.executable, "-c", program, name]) for name in "ab"]
+    with on_every_core():
+        writers = [subprocess.Popen([sys.executable, "-c", program, name]) for name in "ab"]
     assert [writer.wait() for writer in writers] == [0, 0]
     assert all(ReplyCache(workspace).get(f"{name}{n}") == str(n) for name in "ab" for n in range(20))
 

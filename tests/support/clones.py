@@ -5,7 +5,13 @@ import subprocess
 from databuild.store import open_dataset
 from databuild.workspace import Workspace
 
-_SETTINGS = ("user.name=Test", "user.email=test@example.com", "core.editor=true", "gc.auto=0")
+_SETTINGS = (
+    "user.name=Test",
+    "user.email=test@example.com",
+    "core.editor=true",
+    "gc.auto=0",
+    "maintenance.auto=false",
+)
 
 
 class Clone(Workspace):

@@ -5,11 +5,13 @@ import gc
 import itertools
 import os
 import sqlite3
+from contextlib import contextmanager
 
 import pytest
 import typer.testing
 
 _OBJECTS_PER_COLLECTION = 50_000
+_CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 _numbers = itertools.count()
 
 
@@ -18,10 +20,27 @@ def pytest_configure():
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     # Idle BLAS threads spin, and the tests' matrices are too small to share out.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and _CORES:
+        # A worker's threads take turns at the interpreter. Passing it between cores costs a fifth more CPU.
+        os.sched_setaffinity(0, [_CORES[int(worker.removeprefix("gw")) % len(_CORES)]])
 
 
 def pytest_collection_finish():
     gc.freeze()
+
+
+@contextmanager
+def on_every_core():
+    """Processes started in here are not held to the worker's core, so that they can truly race."""
+    if not _CORES:
+        yield
+        return
+    own = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, _CORES)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, own)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -14,6 +14,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.thrift import on_every_core
+
 _HERE = Path(__file__).parent
 _CAN_FORK = sys.platform == "linux"
 
@@ -48,12 +50,14 @@ def programs():
             client = shlex.join([sys.executable, "-IS", str(_HERE / "client.py"), address, name])
             Path(scratch, name).write_text(f'#!/bin/sh\nexec {client} "$@"\n')
             Path(scratch, name).chmod(0o755)
-        with subprocess.Popen(
-            [sys.executable, "-P", _HERE / "server.py", address],
-            cwd=scratch,
-            env=os.environ | {"HOME": scratch},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        ) as server:
+        with on_every_core():
+            server = subprocess.Popen(
+                [sys.executable, "-P", _HERE / "server.py", address],
+                cwd=scratch,
+                env=os.environ | {"HOME": scratch},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+            )
+        with server:
             assert server.stdout.readline() == b"ready\n"
             yield Programs(Path(scratch))
