@@ -11,6 +11,8 @@ import traceback
 from importlib import import_module
 from importlib.metadata import entry_points
 
+from databuild.privacy import lexicon
+
 _SLOW_TO_IMPORT = (
     "databuild.models.backends.http.connection",
     "databuild.sources.golden.add",
@@ -18,6 +20,8 @@ _SLOW_TO_IMPORT = (
     "evolve.evaluation",
     "evolve.optimization",
     "evolve.report",
+    "evolve.search.engine",
+    "httpcore2",
 )
 
 
@@ -62,6 +66,7 @@ if __name__ == "__main__":
     _APPS = {name: entry_points(group="console_scripts")[name].load() for name in ("databuild", "evolve")}
     for module in _SLOW_TO_IMPORT:
         import_module(module)
+    lexicon.names()  # which takes as long as the imports of a short command
     gc.freeze()
     with _Server(sys.argv[1], _Handler) as server:
         print("ready", flush=True)
