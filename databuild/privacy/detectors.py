@@ -21,12 +21,15 @@ from databuild.privacy.personal.presidio import find_people
 from databuild.privacy.placeholders import replaceable
 from databuild.privacy.rules import Text
 from databuild.privacy.secrets.cues import SECRET_ROLES, role_of
+from databuild.privacy.secrets.prose import is_plain_prose
 from databuild.privacy.secrets.scorer import find_secrets
 from databuild.privacy.spans import SECRET_TYPES, ScanFailed, Span
 
 MAX_CHARS = 20_000_000
 SHORT_CHARS = 32
 """Texts up to this length, such as keys and categories, recur in every row, so their results are kept."""
+_ROW_ID = re.compile("(?:s-)?[0-9a-f]{16}")
+"""The form of the ids that every row has. Under the name `id`, no rule takes one for a secret."""
 PERSONAL_FINDERS = (
     *(find_accounts, find_hosts, find_network_addresses, find_numbers),
     *(find_addresses, find_names, find_chinese_names),
@@ -48,13 +51,15 @@ class Detector:
         """
         if len(raw) > MAX_CHARS:
             raise ScanFailed(f"A text of {len(raw):,} characters is over the limit of {MAX_CHARS:,}.")
+        if label == "id" and secrets_only and _ROW_ID.fullmatch(raw):
+            return []
         scan = _remembered_scan if len(raw) <= SHORT_CHARS else Detector._scan
         return scan(self, raw, label, secrets_only)
 
     def _scan(self, raw: str, label: str, secrets_only: bool) -> list[Span]:
         try:
             views = list(read_views(raw, label))
-            for stage in (find_secrets,) if secrets_only else (find_secrets, self._personal):
+            for stage in (_secrets,) if secrets_only else (_secrets, self._personal):
                 found = [span for view in views for span in view.place(stage(view.text))]
                 if found and (spans := replaceable(raw, self.unless_allowed(raw, found))):
                     return spans
@@ -83,6 +88,10 @@ class Detector:
             and text.lower[span.start : span.end] not in allowed
             and (span.kind in SECRET_TYPES or not _within(span, terms))
         ]
+
+
+def _secrets(text: Text) -> Iterable[Span]:
+    return () if len(text.raw) < 400 and is_plain_prose(text.raw) else find_secrets(text)
 
 
 _remembered_scan = lru_cache(maxsize=1 << 10)(Detector._scan)
