@@ -61,6 +61,7 @@ LOGINS = _lines("""
     new Client('§', '¤') ‖ smtp.connect(host, 25, "§", "¤") ‖ auth=("§", "¤") ‖ credentials = ["§", "¤"]
     tool -u § -p ¤ ‖ tool --user § -w ¤ ‖ Database(url, "§", "¤") ‖ DB->connect($dsn, "§", "¤");
     encrypt(data, "¤") ‖ the wifi is ¤
+    GRAPH_AUTH=§/¤ ‖ when it asks for the vault password type ¤
     they gave me ¤ to get into the router ‖ the test box takes § / ¤, can you look? ‖ 服务器 §/¤ 看一下
     stats auth §:¤
     sudo takes ¤ ‖ get in with § / ¤ today
@@ -130,6 +131,7 @@ PLACES = _lines("""
 """)
 CALLED_PASSWORD = _lines("""
     connect(user="§", password="¤") ‖ {user: '§', pwd: '¤'} ‖ password = '¤' ‖ "password": "¤" ‖ DB_PASS=¤
+    login: §¶pass: ¤ ‖ I changed the pass to ¤ ‖ set the password to ¤
 """)
 PINS = _lines("cvv=¤ ‖ the PIN is ¤ ‖ otp: ¤ ‖ my verification code is ¤ ‖ 验证码是¤")
 SUMS = _lines(
@@ -151,6 +153,7 @@ BESIDE_OUTPUT = _lines("""
     ¤ origin/auth ‖ branch ¤
     [Sync] Session activity¶Created task ¤ for it ‖ "Action": ["vault:GetSecretValue", "¤"]
     set to the key in secret '¤'
+    Error: secret "¤" not found ‖ total=90 pass={d3} fail=3 ¤
     second pass: remove ¤ ‖ auth fix¶---status---¶¤ ‖ 4. Creating database: ¤
     signHeader: z.string().default("¤"),
     web  Running  <none>  ¤
@@ -202,7 +205,7 @@ SPOKEN = {
 }
 LABELS = split_words("""
     db_password userPassword API_KEY access_token x-api-key test-token fake-secret mock_api_key
-    invalid-token test-key-123 colors.blue.500 notes-app-2 auth-token-v2 app.auth.token reset-password
+    invalid-token test-key-123 colors.blue.500 notes-app-2 app.auth.token reset-password
     client_secret_basic wrong-password test_token_1
 """)
 MESSAGES = [
@@ -232,15 +235,30 @@ PASSWORDS = ["«{P}»"] * 6 + [
     "«{W}-{W}-{W}»",
     "«{d6}»",
     "«{a8}»",
+    "«{W}-{W}-{W}-{W}{d1}»",
+    "«{W}-{W}-{W}-{W}-{W}-{W}{d1}»",
+    "«!{W}Day{d2}»",
     "«{d6}ab»",
     "«p{d6}»",
+    "«{d5}a»",
     "«{T}»",
     "«{W}{d1}»",
 ]
+CHOSEN = [
+    "«{W}-{W}-{W}{d1}»",
+    "«{W}-{W}-{W}-{W}-{W}{d1}»",
+    "«{W}_signing_secret_v{d1}»",
+    "«super{W}V2»",
+    "«{d6}ab»",
+]
 VALUES = {
     "password": [*PASSWORDS, "{L}"],
-    "secret": ["«{T}»"] * 4 + ["«{P}»"] * 3 + ["«{W}-{W}-{W}»", "«{W}{W}»", "{L}"],
-    "token": ["«{T}»"] * 8 + ["«k{l5}.{l6}={l4}-{l7}/{l9}»"] + ["«{P}»"] * 2 + ["{L}", "{L}", "{d4}", "{d6}"],
+    "secret": ["«{T}»"] * 4 + ["«{P}»"] * 3 + ["«{W}-{W}-{W}»", "«{W}{W}»", "{L}", *CHOSEN],
+    "token": ["«{T}»"] * 8
+    + ["«k{l5}.{l6}={l4}-{l7}/{l9}»"]
+    + ["«{P}»"] * 2
+    + CHOSEN[:2]
+    + ["{L}", "{L}", "{d4}", "{d6}"],
     "key": [
         "«{a32}»",
         "«{h32}»",
@@ -282,7 +300,7 @@ def _draw(rng: Random) -> tuple[str, str, str]:
     if rng.random() < 0.4:
         syntaxes, values = rng.choice(
             [
-                (LOGINS, ["«{P}»"]),
+                (LOGINS, ["«{P}»"] * 5 + ["«Big{W}!»", "«{W}-{W}#{d2}»", "«Hot{W}%{d2}»"]),
                 (LOGINS, ["«{P}»", "«{W}{d4}»"]),
                 (NEAR_LOGINS, NUMBERED),
                 (NEAR_LOGINS + MENTIONED, NUMBERED),
@@ -327,7 +345,7 @@ def _draw(rng: Random) -> tuple[str, str, str]:
         return rng.choice(QUOTED), name, rng.choice(MESSAGES)
     role = rng.choice(["password", "token"])
     if style < 0.85:
-        values = [*["«{P}»"] * 8, "«{T}»", "«{W}{W}»", "«{W}{d1}»", "«{W}-{W}-{W}»"]
+        values = [*["«{P}»"] * 8, "«{T}»", "«{W}{W}»", "«{W}{d1}»", "«{W}-{W}-{W}»", "«Big{W}!»"]
         values = values if role == "password" else ["«{T}»"]
         return rng.choice(SAID), rng.choice(SPOKEN[role]), rng.choice(values)
     if style < 0.89:

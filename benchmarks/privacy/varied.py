@@ -66,6 +66,7 @@ def password(rng: Random) -> str:
             f"{a}{number[:2]}{b.title()}{sign}",
             f"{a}-{b}-{c}-{number}",
             f"{a.title()}_{number}{sign}",
+            f"{a.title()}_{rng.randrange(100, 9999)}",
             f"{leet}{number}",
             f"{leet}{sign}{number}",
             f"{leet.lower()}{number[:1]}{sign}",

@@ -66,5 +66,7 @@ def _spellings(value: str, span: Span) -> Iterable[str]:
         return {value, quote(value, safe=""), json.dumps(value)[1:-1]}
     if span.kind in ("NAME", "USER"):
         parts = [part for part in value.split() if span.kind == "NAME" and is_distinctive(part)]
+        if len(value) > 200:  # a run of many names, which would be slow to search for
+            return set(parts)
         return [value, *parts] if " " in value or is_distinctive(value) else ()
     return [value] if len(value) >= 7 else ()

@@ -15,7 +15,7 @@ RULES: dict[str, "Rule"] = {}
 """Every rule by its name. tests/privacy/rules.txt has the examples of each."""
 
 _ESCAPES = re.compile(
-    r"\\[nrt]|(?:\x1b|\\u001b|\\x1b|\\033|\^\[)\[[0-9;]{0,16}m|\\u(?:003[ce]|000[0-9a-f]|2[0-9a-f]{3})"
+    r"\\[nrt]|(?:\x1b|\\u001b|\\x1b|\\033|\^\[)\[[0-9;]{0,16}m|\\u(?:000[0-9a-f]|2[0-9a-f]{3})"
 )
 _TIMESTAMP = re.compile(r"20[0-9]{2}-[01][0-9]-[0-3][0-9](?![0-9])(?:[t ][0-9]{2}:[0-9:.]{2,15})?")
 _LINE_NUMBER = re.compile(r"\n *+([0-9]{1,6}+)(?:→|: |(?=\t))")

@@ -122,7 +122,7 @@ def test_a_generated_password_needs_no_cue_whatever_closes_it(template):
     assert anonymize(template.replace("§", made("Kq7!zX{a6}"))) == template.replace("§", "<PASSWORD_1>")
 
 
-@pytest.mark.parametrize("value", ["win{d4}", "p{d6}", "{d6}aa", "rsa2048"])
+@pytest.mark.parametrize("value", ["win{d4}", "p{d6}", "{d6}aa", "{d5}a", "888888aa", "rsa2048"])
 @pytest.mark.parametrize("template", ["DB_PASSWORD=§", "mysql -u root -p§ shop", "redis://app:§@cache"])
 def test_where_a_password_belongs_a_value_that_reads_like_a_term_goes(template, value):
     assert anonymize(template.replace("§", made(value))) == template.replace("§", "<PASSWORD_1>")

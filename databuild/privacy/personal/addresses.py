@@ -58,6 +58,7 @@ _RULES = (
         "A date after a word such as 'born'.",
         r"(?:(?i:birth[ _]?(?:date|day)?|(?<![a-z])(?:d\.?o\.?b\.?|born|b-?day))|出生(?:日期|年月日?|于)?"
         r"|生日|生于)"
+        r"(?: ?\([A-Za-z/.-]{6,12}\))?"  # the format that a form asks for
         rf"""(?i: is| was| on| of|'s)?[是为]?[\s"'\\:=>(*|`]{{0,8}}({_DATE})""",
         "birth|dob|d.o.b|born|bday|b-day|生",
         lines=2,

@@ -208,7 +208,7 @@ _LOGIN_FIELD = Rule(
     "login-field",
     "USER",
     "A login that is built from a name, after a word such as 'user'.",
-    rf"""(?:\b(?:user(?:_?name)?|login|{ROLES}|by|as|todo)\\?["']?(?: ?[:=(] ?| is | )\\?["']?"""
+    rf"""(?:\b(?:(?:db_)?user(?:_?name)?|login|{ROLES}|by|as|todo)\\?["']?(?: ?[:=(] ?| is | )\\?["']?"""
     r"|(?:用户名?|账号)[是为: ]{0,2}| -u )"
     r"([a-z][a-z0-9]{1,24}+(?:[._-][a-z0-9]{1,24}+)?)(?![\w(@\[/-]|\.\w)",
     f"user |user:|user=|user\"|user\\|user(|user'|username"

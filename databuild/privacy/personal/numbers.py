@@ -47,7 +47,7 @@ _PHONE = r"((?:\+|\b|(?=\())\(?[0-9]{1,15}\)?(?:[ .-]{0,2}\(?[0-9]{1,10}\)?){0,6
 _BEFORE_LETTER = [f"000{letter}_" for letter in ascii_lowercase]
 _PROVINCES = "京津沪渝冀豫云辽黑湘皖鲁苏浙赣鄂桂甘晋蒙陕吉闽贵粤青藏川宁琼"
 _THREE_DIGITS = re.compile("[0-9][ .()A-Z-]{0,8}[0-9][ .()A-Z-]{0,8}[0-9]")
-_labelled = partial(Rule, lines=2, reach=20, needs=_THREE_DIGITS)
+_labelled = partial(Rule, lines=3, reach=20, needs=_THREE_DIGITS)
 _BY_SHAPE_OR_CUE = (
     _labelled(
         "labelled-phone",
@@ -122,7 +122,7 @@ _BY_SHAPE_OR_CUE = (
         "ID_NUMBER",
         "A number after the name of a document, such as 'passport'.",
         r"(?:(?i:passport|driv(?:er'?s?|ing)[ _]licen[cs]e|national[ _](?:id|insurance)|id[ _]?card"
-        r"|tax[ _]?(?:id|file|number)|aadhaa?r"
+        r"|tax(?:payer)?[ _]?(?:id(?:entification)?|file|number)|aadhaa?r"
         r"|licen[cs]e[ _]plate|medicare|(?:employee|patient|student|staff)[ _]?(?:id|number|no)|personnummer"
         r"|codice fiscale|steuer-?id|(?:insurance|policy|member(?:ship)?|identity|resident)[ _](?:id|number"
         r"|no)|medical record|voter id"

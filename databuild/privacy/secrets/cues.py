@@ -37,10 +37,10 @@ _SUFFIX = (
 _ROLES = {
     "harmless": r"(?:^|_)(?:(?:public|pub|publishable|site|cache|sort|foreign|partition|idempotency"
     r"|object|s_3"
-    r"|row|dedupe?|lock|i_18_n|issue|project|gpg|host|recv|socket|kms|redis|duplicate|flag|storage"
-    r"|translation)_?keys?"
-    r"|existing_secret|(?:public_key|design|page|next|continuation|cancellation|sync|eos|bos|pad|unk|mask|sep|cls|unexpected)_token)$",
-    "password": r"(?:(?<!no)passw(?:or)?d|passw|passphrase|passcode|passwort|kennwort|wachtwoord|pass_word"
+    r"|row|dedupe?|lock|i_18_n|issue|project|gpg|host|recv|socket|kms|redis|duplicate|flag"
+    r"|local_storage)_?keys?"
+    r"|existing_secret|(?:public_key|^design|page|next|continuation|cancellation|sync|eos|bos|pad|unk|mask|sep|cls|unexpected)_token)$",
+    "password": r"(?:(?<!^no)passw(?:or)?d|passw|passphrase|passcode|passwort|kennwort|wachtwoord|pass_word"
     r"|pswd|^senha"
     r"|^passe|(?:_|db|store|key|ssh|require|admin|root|user|bind)(?<!proxy_)(?<!cgi_)(?:pass|pwd|pw)"
     rf"|(?:^|_)psk|^pw|masterauth|redis(?:cli)?_auth|wi_?fi_key){_SUFFIX}",

@@ -77,7 +77,7 @@ _PLACES = (
         "PASSWORD",
         "The password that follows a user name in a command or in a file of logins.",
         r"""(?<!\S)(?:-[uUa] ?|--(?:proxy-)?(?:user|auth|creds)[ =])["']?[\w.@\\<>${}-]{1,80}[:%,]"""
-        r"""(?![0-9]{1,5}\b|//|-|root|docker|www-data)([!#-&(-_a-~]{3,300})"""
+        r"""(?![0-9]{1,5}\b|//|-[\w-]*\}|root|docker|www-data)([!#-&(-_a-~]{3,300})"""
         r"""|/u(?:ser)?:\S{1,80} /p(?:assword)?:(\S{3,99})"""
         r"|(?<!\S)(?:-[uU]|--user(?:name)?)[ =]?\S{1,80} (?:-\w{1,12} \S{1,80} ){0,3}-[pPw] ?['\"]?"
         r"(?![0-9.:]+(?:/\w+)?(?!\S)|\w+=)(?=\S*[0-9!@#%^&*])([!#-&(-_a-~]{6,300})"

@@ -90,7 +90,7 @@ _RUN = runs_of(_BARE_CHARS, 6, unless=r"[(-)+-/:-?A-\]_a-~]++")
 _DIGIT_OR_SIGN = re.compile(r"[!#-&*0-9@^](?:(?<![0-9])|(?<=[^\W\d_].)|(?<=[^\W\d][.+~?_-].)|[._-]?[A-Za-z])")
 """A sign, or a digit beside a letter. Line numbers, indexes and times have neither."""
 _EVERYDAY = re.compile(
-    r"""(?=[$*!&.\#@vV2%-])(?:\$\{|%[235][0-9A-F]|\*\*|(?<![^(\[])[!*&](?=[A-Za-z]{2})|(?<![\w!-&*@])(?:\#[0-9]{1,5}\b|@/)
+    r"""(?=[$*!&.\#@vV2%-])(?:\$\{|%(?:[235][A-F]|2[02](?=[A-Za-z]))|\*\*|(?<![^(\[])[!*&](?=[A-Za-z]{2})|(?<![\w!-&*@])(?:\#[0-9]{1,5}\b|@/)
     |\.[a-z]{2,4}-[0-9]{1,5}-|(?<=[a-z/_-])[vV][0-9](?![0-9a-z])
     |20[0-9]{2}-[01][0-9]-[0-3][0-9](?:T[0-9:.]+Z?)?)""",
     re.VERBOSE,
@@ -105,8 +105,8 @@ _NO_PASSWORD = re.compile(
     r"[0-9]{2}-[A-Za-z]{3,}-[A-Za-z-]|[a-z0-9-]+-$|(?:[a-z0-9]+[-_]){5}"  # a slug, or its start
     r"|[a-z0-9.+_-]+@[a-z-]{3,}\.[a-z.]{2,12}$|.*%2[02F].*%[0-9]"  # an address
     r"|[a-z-]{3,}@[a-z-]+$(?<=.{14})|@[a-z0-9-]{3,9}$"  # a package's source or scope
-    r"|[A-Za-z_|]*\.?\*[A-Za-z_|.*]*$|[a-z]+-[a-z-]+#[0-9]+$"  # a pattern, or an issue
-    r"|[-+!*@#$]*[A-Za-z_.-]+(?:[!*]|\+1?)?$"  # a name and an operator
+    r"|[A-Za-z_|]*\.?\*[A-Za-z_|.*]*$|u00[0-9][0-9a-f]"  # a pattern, or the rest of an escape
+    r"|[-+!*@#$]*[A-Za-z_.-]+[*+]?$"  # a name and an operator
 )
 _PIPED = re.compile(r"""(?:[$.]\{?\w++\}?|["'][\w-]++["']|\b(?:printenv|cat) \S++)["']? ?\| ?["']?$""")
 _NEXT_NAME = re.compile(r"[a-z][A-Za-z_:]{0,30}=[^=\s]")
@@ -165,7 +165,8 @@ def _only_follows(text: Text, link: re.Match[str], value: tuple[int, int, bool],
         return True  # $TOKEN | docker login
     if not quoted and link[0].endswith(" is ") and {"says=sentence", "ordinary"} <= set(shape.traits):
         return True
-    if name.lower() == "pass" and shape.family in _WORDS and (link["space"] or link[0].endswith(" to ")):
+    verb = name.lower() == "pass" and not text.before(link.start(), 4).endswith(("the ", "my ", "new "))
+    if verb and shape.family in ("word", "words", "phrase") and (link["space"] or link[0].endswith(" to ")):
         return True  # Pass `repoUrl` to the header
     if link["space"] is None or quoted:
         return False
@@ -255,7 +256,9 @@ def _could_stand_alone(value: str, shape: Shape) -> bool:
         return False
     if "brackets" in shape.traits and "cases" not in shape.traits:
         return False
-    return shape.family != "signed" or any(trait.startswith(("number=", "leet")) for trait in shape.traits)
+    if shape.family != "signed" or "leet" in shape.traits:
+        return True
+    return bool(re.search("[0-9]", value)) and not re.fullmatch(r"[a-z-]+#[0-9]+|\w+\+1", value)
 
 
 def _name_start(text: Text, position: int) -> int:

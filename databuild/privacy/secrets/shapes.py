@@ -32,7 +32,7 @@ _STAND_IN = re.compile(
 _STAND_IN_PART = re.compile(
     r"(?=[-_ xX*.rRpPeEaA…$\[%<])(?:(?i:[-_]your[-_]|[-_ ]here$|x{6}|[-_.]x{3,}$|redacted|placeholder"
     r"|example(?!\.)|abcdefghij)|\*{3}|\.{3}|…|\$\{[\w.]+\}|\[(?:a-z|A-Z|0-9)|%s\W{1,3}0?%s|AaBbCcDd"
-    r"|<[A-Z_]+_[0-9]+>|A-Za-z|a-zA-Z| \$?\{\w|\$[A-Z]+_[A-Z_]+$)",
+    r"|<[A-Z_]+_[0-9]+>|A-Za-z|a-zA-Z| \$?\{\w| \$[A-Z]+_[A-Z_]+$)",
     re.ASCII,
 )
 _CODE = re.compile(
@@ -41,8 +41,8 @@ _CODE = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _EXPRESSION = re.compile(
-    r"\(\)|::[A-Za-z]{2}|[a-z]{2}\.[A-Za-z]{3}\w*[(\[]|^[!*&]?[a-z]{2,}(?:\.[a-z]+)*\.[A-Z]{2}\w*!?$"
-    r"|^[!*&][a-z]{2}\w*\.[A-Za-z]{2}|[a-z]{3}[!?]\.[a-z]{3}|^[!*&+][a-z]{2,}(?:64)?[A-Z][a-z]{2}\w*$"
+    r"\(\)|::[A-Za-z]{2}|[a-z]{2}\.[A-Za-z]{3}\w*[(\[]|^[!*&]{0,2}[a-z]{2,}(?:\.[a-z]+)*\.[A-Z]{2}\w*!?$"
+    r"|^[!*&][a-z]{2}\w*\.[A-Za-z]{2}|[a-z]{3}[!?]\.[a-z]{3}|^[!*&+][a-z]{2,}(?:64)?[A-Z][a-z]{2}[A-Za-z]*(?:64)?$"
 )
 _PATH = re.compile(
     r"(?:(?:[a-z+]{2,16}:|(?=//[\w.-]+[:.][\w.]+/))//|~/|\.{1,2}/|[A-Z]:\\)\S*"
@@ -58,13 +58,13 @@ _TERM = re.compile(
         |[bs]crypt|n?(?:var)?char|blake|[hikopsuv]|(?:scram|hmac|pbkdf2)[-_]sha)[-_ #]?[0-9][0-9.-]{0,9}
         (?:[a-z]{1,2}[0-9]?|url|array|string)?(?:[-_/][a-z]+[0-9]{0,4}){0,3}
     |[v^~(]?[0-9]+(?:[.:/-][0-9]+)+(?:[a-z]{1,2}|\+|[-+][a-z]+[0-9.]*)?|(?:\w+=)?[0-9]{4}-[0-9-]{5}t[0-9:.+z-]+
-    |~?[0-9][0-9.]{0,6}[-+]?(?:[kmg]?b(?:its)?/s|[a-z]{1,2}|min|[a-z]+s|char|bit|byte|digit|day|character)
+    |~?[0-9]{1,4}(?:\.[0-9]{1,3})?[-+]?(?:[kmg]?b(?:its)?/s|[a-z]{1,2}|min|[a-z]+s|char|bit|byte|digit|day|character)
     |\+?0[xo][0-9a-f]{1,16}|[0-9]+(?:[.x*/+][0-9]+)+(?:ms)?|[0-9]{2,5}/[a-z][\w/:.-]*|[0-9]+\*[a-z]+\.[a-z]+|1password
     |(?-i:(?:[a-z_]{2,}\.){3,}[a-z_]+[0-9]{0,3}|[a-z]+\|[a-z|]+[|:][a-z|:,0-9]+)  # a module, or form rules
     |(?:(?:[0-9a-f]{7,40}|head)(?:[~^+][0-9]{0,3})?\.{2,3}\S*|[0-9a-f]{7,40}[~^][0-9]{0,3})  # git revisions
     |(?-i:[0-9a-f]{2}/[0-9a-f]{6,38}(?:/[0-9]*)?)|[~<>]?\$[0-9][0-9,.-]*[kmb]?|[0-9.]{1,6}%|\.[a-z]+\.\w+
     |[-dl](?:[r-][w-][xst-]){3}[@+]?
-    |[a-z]{2}_[a-z]{2}\.(?:utf|iso)[0-9-]+|\#[0-9a-f]+|--?[a-z][a-z-]*(?:=.*)?
+    |[a-z]{2}_[a-z]{2}\.(?:utf|iso)[0-9-]+|\#[0-9a-f]+|[0-9]+\#[a-z_]+-?[0-9]+|--?[a-z][a-z-]*(?:=.*)?
     |(?-i:@?[a-z][a-z0-9/+-]*(?=@[0-9]+\.[0-9]+\.)|[a-z/-]+)@(?:[v^~]?[0-9]{1,2}(?:\.\w+)*|[0-9a-f]{7,})
     |(?-i:[A-Z]{2}[0-9]{2}[A-Z]{0,4}[0-9]{10,24}|[a-z]+/[A-Z_]+|@[a-z.-]+(?::[0-9]+)?)
     |(?=.*[.-][0-9])(?!.*[a-z]{3})[0-9.mlhvcsqtaz-]+  # the outline of an SVG icon
@@ -107,12 +107,11 @@ _SAYS = {
 _ID_PREFIXES = words(
     """toolu srvtoolu tooluse call msg msgbatch req request resp rs chatcmpl cmpl gen run thread asst file
     batch ftjob vs org proj cus pi ch in sub price prod evt acct pm txn seti po tr si dpl prj team user usr
-    wf job task trace span event order item node doc conv id sha1 sha256 sha384 sha512 md5 i ami vol sg ses
-    dep rev ws cache"""
+    wf job task trace span event order item node doc conv id sha1 sha256 sha384 sha512 md5 i ami vol sg ses"""
 )
 _PUBLIC_START = re.compile(
     r"Qm\w{44}$|baf[yk]|k51q|_Z|AAAA[BCE]|iVBOR|/9j/|R0lG|age1|bc1|-*WebKitForm|1Z[0-9A-Z]{16}$"
-    r"|[A-Z]+_k[wg]D|MD[EIQ][6wx]"
+    r"|[A-Z]+_k[wg]D|MD[EIQ][6wx]|cache_key"
 )
 _DESCRIBES = re.compile(r"(?:ed|ing|ly|[ai]ble|al|ive|less|ous|[ae]nt|ory|ary|ic|text|crypt)$|^(?:un|in)")
 _DATE = re.compile(r"20[0-9]{2}[-_][01][0-9][-_][0-3][0-9]|(?<![0-9])1[5-9][0-9]{8}")
@@ -180,20 +179,26 @@ def shape_of(value: str, role: str = "") -> Shape:
         traits += ["repetitive"] * (len(set(value)) < 0.6 * min(len(value), 30 if value.isalpha() else 16))
     elif family not in ("hex", "uuid"):
         traits += [f"says={name}" for name, group in _SAYS.items() if not group.isdisjoint(pieces)]
-        usual = [is_ordinary(piece) for piece in pieces if len(piece) > 2 or len(pieces) < 2]
+        usual = [is_ordinary(piece) for piece in pieces if len(piece) > 2]
         traits += ["says=tool"] * any(map(is_tool, pieces)) + ["dated"] * bool(_DATE.search(value[:200]))
-        traits += ["ordinary"] if all(usual) else ["two-ordinary"] * (sum(usual) > 1)
+        traits += (
+            ["ordinary"] if all(usual) and (usual or not pieces) else ["two-ordinary"] * (sum(usual) > 1)
+        )
         # A word and a long number is how most people choose a password, unless the word names a thing.
         habit = re.fullmatch(r"[A-Za-z][a-z]{3,}[A-Z]?[a-z]*_?(?:[0-9]{4,8}|123)_?", value)
         traits += ["habitual"] * bool(habit and {"says=numbered", "says=tool"}.isdisjoint(traits))
-        traits += ["scrambled"] * (wordiness(value) < 0.4 and not all(usual))
+        traits += ["scrambled"] * (wordiness(value) < 0.4 and "ordinary" not in traits)
         traits += ["describes"] * bool(_DESCRIBES.search(value.partition(" ")[0]))
         traits.append("upper" if value.isupper() else "lower" if value.islower() else "mixed")
     return Shape(family, tuple(traits))
 
 
 def _classify(value: str, role: str) -> list[str]:
-    traits = _classify_alone(value, may_be_a_term=not (role == "password" and re.search("[0-9]{4}", value)))
+    # Where a password belongs, `win2024` and `99problems` are no technical terms.
+    chosen = role in ("password", "secret") and re.search(
+        "[0-9]{3}|^[0-9]+[a-z]{7}", _TERM_IN_NAME.sub("", value)
+    )
+    traits = _classify_alone(value, may_be_a_term=not chosen)
     # Where a token belongs, a long scramble is one, even if its dots and slashes suggest a path or code.
     scramble = (
         role in ("token", "secret") and re.fullmatch(r"\w[\w+/.=-]{23,}", value) and wordiness(value) < 0.4
@@ -210,7 +215,8 @@ def _classify_alone(value: str, may_be_a_term: bool) -> list[str]:
         return ["harmless"]
     if re.fullmatch(r"(?:0x)?(?=.*[0-9])(?:[0-9a-f]{7,}|[0-9A-F]{7,}|[0-9a-fA-F]{40})", value):
         traits = ["0x"] * value.startswith("0x") + ["upper"] * value.isupper()
-        return ["hex", *traits] if len(set(value)) > 3 + (len(value) > 20) else ["harmless"]
+        varied = len(set(value)) > 3 + (len(value) > 20)
+        return ["hex", *traits] if varied or (len(value) < 13 and not may_be_a_term) else ["harmless"]
     if " " in value:
         if re.search(r" --?[a-z]|^--?[a-z]|/\w+\.", value) and wordiness(value) > 0.7:
             return ["harmless"]  # a command
@@ -241,12 +247,8 @@ def _token(value: str) -> list[str]:
     if not _is_drawn(body):
         if len(parts) > 2 and all(re.fullmatch("[A-Z0-9]{4,6}", part) for part in parts) and is_random(value):
             return ["random", "groups"]
-        if (
-            len(value) < 5 * len(parts) + 1
-            or value.islower()
-            or not _is_drawn("".join(parts))
-            or wordiness(value) > 0.35
-        ):
+        short = len(value) < (16 if len(parts) > 2 else 11)
+        if short or value.islower() or not _is_drawn("".join(parts)) or wordiness(value) > 0.35:
             return []
     alphabet = "hex" if re.fullmatch("[0-9a-f]+", body) else "lower" if body.islower() else "mixed"
     traits = ["random", f"alphabet={'upper' if value.isupper() else alphabet}"]
