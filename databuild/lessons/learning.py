@@ -91,7 +91,7 @@ def learn(job: Import, *, no_holdout: bool) -> Learnt:
     # Until a model has been through all of it, any session that goes on past one message may hold a case.
     dropped = found.mined.admission.intake.dropped if found else {}
     unfinished = any(dropped.get(reason) for reason in (OVER_LIMIT, OVER_BUDGET, CALL_FAILED))
-    whole = found and not unfinished and not job.asker.exhausted
+    whole = found and not unfinished and not job.asker.setbacks.exhausted
     cases = {row.session for row in dataset.pool() if row.provenance.get("case") == CORRECTION}
     reading = sealing.choose_sessions(
         dataset,

@@ -82,7 +82,7 @@ class CaseWriter:
         if (left := self.asker.client.budget.remaining) is None:
             return reactions
         most = sum(reaction.id in self.pool for reaction in reactions) + max(int(left / CALLS_PER_CASE), 1)
-        self.asker.exhausted |= most < len(reactions)
+        self.asker.setbacks.exhausted |= most < len(reactions)
         return reactions[:most]
 
     def _add_controls(self, accepted: Sequence[Reaction], corrections: int) -> None:
