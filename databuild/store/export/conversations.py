@@ -1,10 +1,10 @@
 """A row's replay in the shapes that other tools take."""
 
-import json
 from typing import Any
 
 from databuild.example import Example
 from databuild.replay import Message, calls_of, render
+from databuild.replay.messages import json_object
 
 
 def has_conversation(row: Example) -> bool:
@@ -42,8 +42,5 @@ def one_text(row: Example) -> str:
 
 
 def _object(arguments: str) -> dict[str, Any]:
-    try:
-        value = json.loads(arguments)
-    except (ValueError, RecursionError):
-        value = None
-    return value if isinstance(value, dict) else {"arguments": arguments}
+    value = json_object(arguments)
+    return {"arguments": arguments} if value is None else value
