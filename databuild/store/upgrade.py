@@ -11,7 +11,7 @@ from databuild.errors import Refused
 from databuild.example import REPLAY, Example
 from databuild.text import count
 
-_NEWER_SCORERS = ("trace", "trigger")
+_FIRST_SCORERS = ("", "exact", "regex", "label", "json", "range", "command", "judge", "rubric")
 _FIRST_EVENTS = ("seen", "opened", "forgotten", "deleted")
 
 
@@ -26,7 +26,7 @@ def needs_format_2(rows: Iterable[Example] = (), scorer: str = "", events: Itera
         if row.replay:
             return "rows with a replay"
         scorers.add(row.scorer)
-    if newer := sorted(scorers.intersection(_NEWER_SCORERS)):
+    if newer := sorted(scorers.difference(_FIRST_SCORERS)):
         return f"the scorer {newer[0]}"
     if newer := sorted(set(events).difference(_FIRST_EVENTS)):
         return f'the ledger event "{newer[0]}"'
