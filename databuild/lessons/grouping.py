@@ -28,7 +28,7 @@ _SMALL_TALK = frozenset(
 
 
 @dataclass(frozen=True)
-class Group:
+class AlikeTexts:
     """Texts that are alike."""
 
     members: tuple[int, ...]
@@ -46,7 +46,7 @@ class Group:
         return ", ".join(words[:_NAME_WORDS]) or "other"
 
 
-def group(texts: Sequence[str], sessions: Sequence[str], embed: Encode | None = None) -> list[Group]:
+def group(texts: Sequence[str], sessions: Sequence[str], embed: Encode | None = None) -> list[AlikeTexts]:
     """The groups that span two sessions or more, those with the most sessions first."""
     stems = [[s for s in subject(text[:_HEAD_CHARS]) if s not in _SMALL_TALK] for text in texts]
     in_sessions = Counter(
@@ -79,12 +79,14 @@ def group(texts: Sequence[str], sessions: Sequence[str], embed: Encode | None = 
         weights = np.asarray(words[inside].sum(axis=0)).ravel()
         leading = np.argsort(-weights, kind="stable")[: 2 * _NAME_WORDS]
         best = tuple(str(names[at]) for at in leading if weights[at] >= weights.max() / 4)
-        groups.append(Group(tuple(places[at] for at in typical), best))
+        groups.append(AlikeTexts(tuple(places[at] for at in typical), best))
     spans = {each: len({sessions[place] for place in each.members}) for each in groups}
     return sorted((each for each in groups if spans[each] > 1), key=lambda each: (-spans[each], each.members))
 
 
-def cheap_quotes(found: Group, sessions: Sequence[str], lengths: Mapping[str, int], most: int) -> list[int]:
+def cheap_quotes(
+    found: AlikeTexts, sessions: Sequence[str], lengths: Mapping[str, int], most: int
+) -> list[int]:
     """Typical members from short sessions. A quote costs a scan of its whole session for secrets."""
     typical = one_from_each_session(found.members, sessions, _TYPICAL)
     return sorted(typical, key=lambda member: lengths[sessions[member]])[:most]

@@ -22,7 +22,7 @@ WITHOUT_A_MODEL = (
 
 
 @dataclass(frozen=True)
-class Written:
+class LessonsFiles:
     """Where the report went. There is a candidate only if a rule changes the target."""
 
     lessons: Lessons
@@ -30,7 +30,7 @@ class Written:
     candidate: Path | None
 
 
-def write_report(dataset: Dataset, lessons: Lessons, target: Target | None) -> Written:
+def write_report(dataset: Dataset, lessons: Lessons, target: Target | None) -> LessonsFiles:
     text = with_rules(target.text, lessons.themes) if target else ""
     candidate = lessons_file(dataset, "candidate.md") if target and text != target.text else None
     notes = list(lessons.notes)
@@ -55,7 +55,7 @@ def write_report(dataset: Dataset, lessons: Lessons, target: Target | None) -> W
         "date": date.today().isoformat(),
     }
     write_atomic(page, render_page("databuild.lessons", "lessons", context, (headline, coverage, advice)))
-    return Written(lessons, page, candidate)
+    return LessonsFiles(lessons, page, candidate)
 
 
 def headline(lessons: Lessons) -> str:

@@ -15,7 +15,7 @@ HOLDOUT_GROUPS = 5
 
 
 @dataclass(frozen=True)
-class Reading:
+class SessionsToRead:
     """The sessions to read, by pseudonym."""
 
     sessions: frozenset[str]
@@ -30,7 +30,7 @@ class Reading:
 
 def choose_sessions(
     dataset: Dataset, version: Version | None, sessions: Collection[str], *, likely: int, no_holdout: bool
-) -> Reading:
+) -> SessionsToRead:
     """Train's sessions. One that has no case is drawn by lot in the same share, since it may get one later.
 
     `likely` is how many sessions have, or may yet have, a correction case.
@@ -39,11 +39,11 @@ def choose_sessions(
     others = {name: held for name, held in holdouts.items() if name != dataset.name}
     if no_holdout:
         spends = tuple(name for name, held in others.items() if not held.isdisjoint(sessions))
-        return Reading(frozenset(sessions), unsealed="you passed --no-holdout", spends=spends)
+        return SessionsToRead(frozenset(sessions), unsealed="you passed --no-holdout", spends=spends)
     too_few = likely * RATIOS[2] < HOLDOUT_GROUPS * sum(RATIOS)
     if too_few and len(holdouts.get(dataset.name, ())) < HOLDOUT_GROUPS:
         rest = frozenset(sessions).difference(*others.values())
-        return Reading(rest, len(sessions) - len(rest), "there is too little history for a verdict")
+        return SessionsToRead(rest, len(sessions) - len(rest), "there is too little history for a verdict")
     sides = {row.session: version.sides[row.id] for row in version.rows()} if version else {}
     sealed = set[str]().union(*holdouts.values())
     chosen = frozenset(
@@ -52,10 +52,12 @@ def choose_sessions(
         if session not in sealed
         and sides.get(session, "train" if draw_lot(0, session) % sum(RATIOS) < RATIOS[0] else "") == "train"
     )
-    return Reading(chosen, len(sessions) - len(chosen), is_spent=bool(version and earlier_uses(version)))
+    return SessionsToRead(
+        chosen, len(sessions) - len(chosen), is_spent=bool(version and earlier_uses(version))
+    )
 
 
-def record_reading(dataset: Dataset, reading: Reading) -> None:
+def record_reading(dataset: Dataset, reading: SessionsToRead) -> None:
     """Call this first. No row of these sessions enters a later holdout, even one that is mined later."""
     rows = [row for row in dataset.pool() if row.session in reading.sessions]
     caseless = reading.sessions - {row.session for row in rows}

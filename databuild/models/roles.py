@@ -20,7 +20,7 @@ _SHOWN = ("concurrency", "timeout", "retries", "max_tokens", "reasoning", "input
 
 
 @dataclass(frozen=True)
-class Check:
+class ModelCheck:
     """What one tiny call showed."""
 
     works: bool | None
@@ -36,7 +36,7 @@ class RoleModel:
     role: Role
     endpoint: Endpoint | None
     problem: str = ""
-    check: Check | None = None
+    check: ModelCheck | None = None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -66,27 +66,27 @@ def role_models(settings: Settings, model: str | None = None) -> list[RoleModel]
 
 def checked(models: Sequence[RoleModel], reporter: Reporter) -> list[RoleModel]:
     """`models` after one fresh call to each. Roles with the same model and settings share the call."""
-    checks: dict[Endpoint, Check] = {}
+    checks: dict[Endpoint, ModelCheck] = {}
     for each in models:
         if each.endpoint and each.endpoint not in checks:
             checks[each.endpoint] = _check(each.endpoint, each.role, reporter)
     return [replace(each, check=checks[each.endpoint]) if each.endpoint else each for each in models]
 
 
-def _check(endpoint: Endpoint, role: Role, reporter: Reporter) -> Check:
+def _check(endpoint: Endpoint, role: Role, reporter: Reporter) -> ModelCheck:
     question = [{"role": "user", "content": f"Say hello in one word. {describe(_Greeting)}"}]
     request = Request(question, 0, endpoint.max_tokens or 64, None, schema_of(_Greeting))
     try:
         caller = Caller(replace(endpoint, retries=min(endpoint.retries, 1)), role, Budget(), reporter)
         caller.backend.connect()
         if endpoint.answers_later:
-            return Check(None, "its folders are ready; nothing was asked, since a reply may take hours")
+            return ModelCheck(None, "its folders are ready; nothing was asked, since a reply may take hours")
         started = time.monotonic()
         answer = caller.call(request, charge=False)
     except DatabuildError as error:
-        return Check(False, str(error))
+        return ModelCheck(False, str(error))
     if not answer.text.strip():
-        return Check(False, f"{endpoint} sent an empty reply.", answer.served_by)
+        return ModelCheck(False, f"{endpoint} sent an empty reply.", answer.served_by)
     constrained = answer.constrained and could_be_constrained(answer.text, schema_of(_Greeting))
     facts = [
         f"answered in {time.monotonic() - started:.1f} s",
@@ -97,4 +97,4 @@ def _check(endpoint: Endpoint, role: Role, reporter: Reporter) -> Check:
         "keeps to a JSON schema" if constrained else "is not constrained by a JSON schema",
         *([] if caller.backend.supports_tools else ["takes no tools, so it can't roll out step cases"]),
     ]
-    return Check(True, "; ".join([" ".join(facts), *abilities]), answer.served_by)
+    return ModelCheck(True, "; ".join([" ".join(facts), *abilities]), answer.served_by)

@@ -17,7 +17,7 @@ from databuild.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenReport:
     """A report, and the two files that hold it."""
 
     report: DatasetReport
@@ -25,14 +25,14 @@ class Written:
     markdown: Path
 
 
-def write_dataset_report(dataset: Dataset, reporter: Reporter = SILENT) -> Written:
+def write_dataset_report(dataset: Dataset, reporter: Reporter = SILENT) -> WrittenReport:
     """Report on the version that was asked for, else the newest, else the pool. No holdout is spent."""
     workspace = dataset.workspace
     forgotten, state = dataset.ledger().of("forgotten"), pages.holdout_state(workspace)
     version = dataset.version() if dataset.number or dataset.version_numbers() else None
     report = gather(dataset, version, reporter)
     folder = workspace.reports / dataset.name
-    written = Written(report, folder / pages.PAGE, folder / pages.MARKDOWN)
+    written = WrittenReport(report, folder / pages.PAGE, folder / pages.MARKDOWN)
     page, markdown = dataset_page(report, state), dataset_markdown(report)
     with workspace.lock():
         if dataset.ledger().of("forgotten") != forgotten:

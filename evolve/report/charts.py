@@ -41,7 +41,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Progress:
+class ProgressChart:
     """The chart of val scores against calls."""
 
     calls: Axis
@@ -61,7 +61,7 @@ def gain_axis(measured: Sequence[Measured], threshold: float) -> Axis:
     return Axis(min(values) - margin, max(values) + margin, finest=1)
 
 
-def progress(history: Sequence[Proposal]) -> Progress | None:
+def progress(history: Sequence[Proposal]) -> ProgressChart | None:
     """None when nothing but the baseline was tried."""
     scored = [(line, line.val) for line in history if line.val is not None]
     if len(history) < 2 or not scored:
@@ -76,4 +76,4 @@ def progress(history: Sequence[Proposal]) -> Progress | None:
         if point.y < records[-1].y - 1e-9:
             records.append(point)
     dropped = tuple(Point(line, calls.at(line.calls), 1) for line in history if line.val is None)
-    return Progress(calls, scores, points, tuple(records), dropped, calls.at(last))
+    return ProgressChart(calls, scores, points, tuple(records), dropped, calls.at(last))

@@ -8,7 +8,7 @@ from evolve.result import Proposal
 
 
 @dataclass(frozen=True)
-class Member:
+class FamilyNode:
     """One proposal in the tree."""
 
     line: Proposal
@@ -18,7 +18,7 @@ class Member:
     """Its children, but for the one that follows it in its own lineage."""
 
 
-Lineage = tuple[Member, ...]
+Lineage = tuple[FamilyNode, ...]
 """Each member is the child of the one before."""
 
 
@@ -50,7 +50,7 @@ def family_tree(history: Sequence[Proposal], winner: str) -> Lineage:
             )
             branches = tuple(lineage(child) for child in children[place] if child != follower)
             parent = history[parents[place]] if place else None
-            members.append(Member(history[place], parent, place in trunk, branches))
+            members.append(FamilyNode(history[place], parent, place in trunk, branches))
             place = follower
         return tuple(members)
 

@@ -49,7 +49,7 @@ class Invocation:
 
 
 @dataclass(frozen=True)
-class Session:
+class AgentOutput:
     """What an agent did, not yet anonymized."""
 
     reply: str | None = None
@@ -88,7 +88,7 @@ class Agent(Protocol):
         """
         ...
 
-    def read(self, stage: Stage, finished: Finished) -> Session:
+    def read(self, stage: Stage, finished: Finished) -> AgentOutput:
         """Make sense of the output, which may stop anywhere."""
         ...
 

@@ -14,7 +14,7 @@ from databuild.replay import render
 from databuild.target import Target
 from databuild.text import count, cut
 from evolve.prompts import rendering
-from evolve.runners.agent import Agent, AgentSetup, Session
+from evolve.runners.agent import Agent, AgentOutput, AgentSetup
 from evolve.runners.checkouts.source import CheckoutSource
 from evolve.runners.cleaning import Cleaner
 from evolve.runners.rollout import Grade, Grader, Rollout, RunVoided, ScoringFailed, Task, ToolCall
@@ -143,7 +143,7 @@ class AgentRunner:
         rollout = cleaner.rollout(raw, task.text)
         return replace(rollout, grade=_grade(grader, raw, rollout, place)), rollout != raw
 
-    def _check_secrecy(self, session: Session, task: Task, place: Workplace, cleaner: Cleaner) -> None:
+    def _check_secrecy(self, session: AgentOutput, task: Task, place: Workplace, cleaner: Cleaner) -> None:
         calls = (*session.trace, ToolCall("reply", "", session.reply or ""))
         given = f"{place.stage.prompt}\n{task.text}"
         if call := self._secrecy.touched(
@@ -160,7 +160,7 @@ class AgentRunner:
                 "the fixture, then start a new run."
             )
 
-    def _checked(self, session: Session, finished: Finished, task: Task, cleaner: Cleaner) -> Session:
+    def _checked(self, session: AgentOutput, finished: Finished, task: Task, cleaner: Cleaner) -> AgentOutput:
         """`session` with any fault of the prompt's. What is not the prompt's fault is raised."""
         if task.is_trigger:
             # Once the skill has loaded, the rest is beside the point. Running out of turns without it is a
@@ -180,7 +180,7 @@ class AgentRunner:
             raise CallFailed(f"The agent ({self.name}) never loaded the prompt, so its reply is no score.")
         return session
 
-    def _outage(self, session: Session, finished: Finished, cleaner: Cleaner) -> DatabuildError:
+    def _outage(self, session: AgentOutput, finished: Finished, cleaner: Cleaner) -> DatabuildError:
         [said] = cleaner.texts([session.error or finished.stderr or finished.stdout])
         said = cut(" ".join(" ".join(said.strip().splitlines()[-3:]).split()), 400).rstrip(".")
         if session.status_code in _HOPELESS_STATUSES:
@@ -194,7 +194,7 @@ class AgentRunner:
             message += " If it misses a file in the sandbox, list that under sandbox_reads."
         return CallFailed(message, timed_out=finished.timed_out)
 
-    def _record_usage(self, session: Session) -> None:
+    def _record_usage(self, session: AgentOutput) -> None:
         model, cost = self.destination, None
         if model and (model.input_price is not None or model.output_price is not None):
             cost = session.input_tokens * (model.input_price or 0) / 1e6
@@ -202,7 +202,7 @@ class AgentRunner:
         self._budget.record("task", session.input_tokens, session.output_tokens, cost)
 
 
-def _has_ended(session: Session) -> bool:
+def _has_ended(session: AgentOutput) -> bool:
     return session.reply is not None or bool(session.fault)
 
 

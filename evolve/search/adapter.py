@@ -11,7 +11,7 @@ from databuild.example import Example
 from evolve.scoring.harness import require_scores
 from evolve.scoring.outcome import Outcome
 from evolve.search.problem import Problem
-from evolve.search.proposer import Attempt, Proposer, Request, Suggestion
+from evolve.search.proposer import Attempt, ProposalRequest, Proposer, Suggestion
 from evolve.search.proposers.reflective import DIAGNOSIS, GepaProposer, UnusableReply, fenced
 from evolve.search.steps import TRIES_PER_STEP, Steps
 
@@ -122,7 +122,7 @@ class ReflectingAdapter(_Adapter):
         self._proposer = proposer
         self._first = proposer.scope.read(problem.harness.baseline)
         self._prompts = {self._first: problem.harness.baseline}
-        self._request: Request | None = None
+        self._request: ProposalRequest | None = None
         self._settled: Suggestion | None = None
         """This step's suggestion when it isn't what GEPA reads from the reply: a seed, or a failure."""
         self._refused = False

@@ -36,7 +36,7 @@ class Rejection:
 
 
 @dataclass(frozen=True)
-class Request:
+class ProposalRequest:
     """All that a proposer is told. Its rows are train rows only."""
 
     parent: str
@@ -75,7 +75,7 @@ class Proposer(Protocol):
     calls: int
     """The most calls that one suggestion takes."""
 
-    def __call__(self, request: Request) -> Suggestion: ...
+    def __call__(self, request: ProposalRequest) -> Suggestion: ...
 
 
 def pick_failures(attempts: Sequence[Attempt]) -> tuple[Attempt, ...]:

@@ -16,7 +16,7 @@ from evolve.search.history import History, text_hash
 from evolve.search.minibatch import Minibatches
 from evolve.search.population import EPSILON, Population
 from evolve.search.problem import Problem
-from evolve.search.proposer import Attempt, Request, Suggestion, pick_failures
+from evolve.search.proposer import Attempt, ProposalRequest, Suggestion, pick_failures
 
 TRIES_PER_STEP = 2
 _FAILED_CALLS_IN_A_ROW = 3
@@ -98,12 +98,12 @@ class Steps:
         seeds = self._problem.seeds
         return Suggestion(_SEED_DIAGNOSIS, seeds[self._step - 1]) if self._step <= len(seeds) else None
 
-    def request(self, attempts: Sequence[Attempt], retry: int = 0) -> Request | None:
+    def request(self, attempts: Sequence[Attempt], retry: int = 0) -> ProposalRequest | None:
         """What to ask the proposer, or None when the parent got the whole minibatch right."""
         shown = () if self._is_opening else attempts
         if not (failures := pick_failures(shown)) and not self._is_opening:
             return None
-        return Request(
+        return ProposalRequest(
             parent=self.parent,
             size_limit=self._problem.constraints.size_limit,
             failures=failures,

@@ -10,7 +10,7 @@ from databuild import parallel
 from databuild.errors import DatabuildError
 from databuild.parallel import cores
 from databuild.sources.importing import sessions
-from databuild.sources.mining.candidates import Cleaner
+from databuild.sources.mining.candidates import LeadCleaner
 from importers.scanning import reading
 from importers.scanning import scan as scanning
 from tests.support.history import claude_session
@@ -48,7 +48,7 @@ def test_worker_processes_give_the_same_pool(imported, monkeypatch):
 
     # Workers import the modules afresh, so only this process is left unable to do the work.
     monkeypatch.setattr(reading, "_finish", None)
-    monkeypatch.setattr(Cleaner, "__call__", None)
+    monkeypatch.setattr(LeadCleaner, "__call__", None)
     assert imported("pooled") == alone
 
 

@@ -8,7 +8,7 @@ from databuild.errors import DatabuildError
 from databuild.settings import Limits
 from databuild.target.front_matter import description_of, split_front_matter, with_description
 from evolve.prompts.constraints import Constraints
-from evolve.runners.agents.registry import AGENTS, Entry
+from evolve.runners.agents.registry import AGENTS, AgentEntry
 from evolve.scorers.trigger import TriggerRates
 from tests.support import world
 from tests.support.agents import put
@@ -42,7 +42,7 @@ def trigger_rows(topics):
 def picker(monkeypatch):
     if needs_a_shell.args[0]:
         pytest.skip(needs_a_shell.kwargs["reason"])
-    monkeypatch.setitem(AGENTS, "command", Entry("tests.support.skill_picker:SkillPicker"))
+    monkeypatch.setitem(AGENTS, "command", AgentEntry("tests.support.skill_picker:SkillPicker"))
 
 
 def test_recall_and_false_loads_are_measured_beside_the_users_other_skills(picker, workspace, home):

@@ -3,7 +3,7 @@
 import re
 
 from databuild.target import load_target
-from evolve.runners.agent import Invocation, Session
+from evolve.runners.agent import AgentOutput, Invocation
 
 
 def picks(description, task):
@@ -30,7 +30,9 @@ class SkillPicker:
             one.name for one in skills if "BROKEN" not in one.text and picks(one.description, task)
         )
         if "CRASH" in task:
-            return Session()
+            return AgentOutput()
         return (
-            Session(fault="endless", skills=loaded) if "ENDLESS" in task else Session("Done.", skills=loaded)
+            AgentOutput(fault="endless", skills=loaded)
+            if "ENDLESS" in task
+            else AgentOutput("Done.", skills=loaded)
         )

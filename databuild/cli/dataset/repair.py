@@ -12,7 +12,7 @@ from databuild.example import cell_text
 from databuild.text import count, cut
 
 if TYPE_CHECKING:
-    from databuild.store.merging.conflicts import Question, Side
+    from databuild.store.merging.conflicts import Disagreement, Side
     from databuild.store.merging.repair import DatasetRepair
 
 app = typer.Typer()
@@ -39,9 +39,9 @@ def repair(
 
     workspace = Workspace.at()
     answers: dict[str, Side] = {}
-    shown: list[Question] = []
+    shown: list[Disagreement] = []
 
-    def choose(question: "Question") -> "Side":
+    def choose(question: "Disagreement") -> "Side":
         answers[question.subject] = keep or _ask(question)
         if not keep:
             shown.append(question)
@@ -70,7 +70,7 @@ def repair(
     return next_step("commit datasets/ and reports/, then run databuild split")
 
 
-def _ask(question: "Question") -> "Side":
+def _ask(question: "Disagreement") -> "Side":
     """Show both sides of a conflict, and ask which to keep."""
     if not sys.stdin.isatty():
         raise Refused(

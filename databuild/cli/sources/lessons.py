@@ -13,7 +13,7 @@ from databuild.text import count, cut
 
 if TYPE_CHECKING:
     from databuild.lessons.lessons import Theme
-    from databuild.lessons.report import Written
+    from databuild.lessons.report import LessonsFiles
     from databuild.sources.importing.job import Import
     from databuild.sources.importing.options import Mined
     from databuild.workspace import Workspace
@@ -108,7 +108,7 @@ def _say_without_report(job: "Import", mined: "Mined | None", as_json: bool) -> 
     next_step("the same command without --dry-run")
 
 
-def _say_report(written: "Written", workspace: "Workspace") -> None:
+def _say_report(written: "LessonsFiles", workspace: "Workspace") -> None:
     from databuild.lessons.report import advice, coverage, headline
 
     report = written.lessons

@@ -42,7 +42,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Cleaner:
+class LeadCleaner:
     """Work for `Sessions.apply`, which makes a lead a candidate."""
 
     max_chars: int
@@ -104,7 +104,7 @@ class Selection:
 class Selector:
     """Cleans leads in rank order until there are enough distinct ones."""
 
-    cleaner: Cleaner
+    cleaner: LeadCleaner
     sessions: Sessions
     project_key: bytes
     """Stays in this process: workers don't get it."""

@@ -13,7 +13,7 @@ from databuild.replay import NEEDS, Message, Replay, fit
 from databuild.sources.admit import SCAN_FAILED
 from databuild.sources.importing.sessions import Sessions
 from databuild.sources.importing.window import window
-from databuild.sources.mining.candidates import Cleaner
+from databuild.sources.mining.candidates import LeadCleaner
 from databuild.sources.mining.prefilter import Lead
 from importers import load_recordings
 from importers.commits import CommitFinder, GitError
@@ -80,7 +80,7 @@ def with_replays(
 class LoadConversation:
     """Work for `Sessions.apply`: the messages before a turn, and the rules that were in doubt about them."""
 
-    cleaner: Cleaner
+    cleaner: LeadCleaner
     replay_chars: int
 
     def __call__(

@@ -12,7 +12,7 @@ from databuild.sources.admit import ALREADY_THERE
 from databuild.sources.importing.batches import CALL_FAILED
 from databuild.sources.importing.job import Import
 from databuild.sources.importing.options import Forecast, Mined
-from databuild.sources.mining.candidates import Candidate, Cleaner, Selection, Selector
+from databuild.sources.mining.candidates import Candidate, LeadCleaner, Selection, Selector
 from databuild.sources.mining.gate import GIVES_AWAY, IRRELEVANT, NOT_STANDALONE, Categories, Gate
 from databuild.sources.mining.labelling import Labeller
 from databuild.sources.mining.prefilter import Lead, shortlist
@@ -54,7 +54,7 @@ def mine_tasks(job: Import) -> Mined:
         job.reporter.warn(warning)
     ranked = found.matches + found.others if options.endpoint else found.matches
     leads = {lead.id: replace(lead, turn=job.forgotten.hide_from(lead.turn)) for lead in ranked}
-    cleaner = Cleaner(options.max_chars, surroundings=bool(options.endpoint))
+    cleaner = LeadCleaner(options.max_chars, surroundings=bool(options.endpoint))
     selection = Selector(cleaner, job.sessions, job.project_key, job.pool).select(
         list(leads.values()), wanted, [lead for lead in leads.values() if lead.id in waiting]
     )
@@ -109,7 +109,7 @@ def _takes_replays(job: Import) -> bool:
 
 
 def _replayed(
-    job: Import, outcomes: Mapping[str, Example | Drop], leads: Mapping[str, Lead], cleaner: Cleaner
+    job: Import, outcomes: Mapping[str, Example | Drop], leads: Mapping[str, Lead], cleaner: LeadCleaner
 ) -> dict[str, Example | Drop]:
     rows = [each for each in outcomes.values() if isinstance(each, Example)]
     if job.options.upgrade and not job.options.endpoint:
@@ -122,7 +122,7 @@ def _replayed(
 
 
 def _completed(
-    job: Import, outcomes: Mapping[str, Example | Drop], leads: Mapping[str, Lead], cleaner: Cleaner
+    job: Import, outcomes: Mapping[str, Example | Drop], leads: Mapping[str, Lead], cleaner: LeadCleaner
 ) -> dict[str, Example]:
     """Rows of an earlier import, each with the replay or the commit that it lacked and can now have."""
     if not job.options.upgrade:

@@ -12,7 +12,7 @@ from databuild.files import fingerprint
 from databuild.sources.importing.batches import CALL_FAILED, NOT_ASKED, Answer, Question, Record
 from databuild.sources.importing.job import Import
 from databuild.sources.importing.options import Mined
-from databuild.sources.mining.candidates import Candidate, Cleaner, Selector
+from databuild.sources.mining.candidates import Candidate, LeadCleaner, Selector
 from databuild.sources.mining.gate import NOT_STANDALONE, describe_target
 from databuild.sources.mining.prefilter import OVER_LIMIT, Lead, shortlist
 from databuild.sources.mining.reranking import reranked
@@ -48,7 +48,7 @@ def mine_triggers(job: Import) -> Mined:
     wanted = options.max_examples * (_CANDIDATES_PER_ROW if options.endpoint else 1)
     found = reranked(shortlist(job.turns(), target, wanted=wanted, seed=options.seed), job)
     leads, unfit = _unprompted((*found.matches, *found.others), target)
-    selector = Selector(Cleaner(options.max_chars, surroundings=False), job.sessions, job.project_key, {})
+    selector = Selector(LeadCleaner(options.max_chars, surroundings=False), job.sessions, job.project_key, {})
     selection = selector.select(leads, wanted)
     used = {lead.id for lead in leads if lead.used_skill}
     candidates = [each for each in selection.chosen if each.row.id not in selection.present]

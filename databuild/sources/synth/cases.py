@@ -17,7 +17,7 @@ from databuild.progress import SILENT, Reporter
 from databuild.sources.admit import DUPLICATE, FORGOTTEN, SCAN_FAILED, Admission, Earlier, admit
 from databuild.sources.golden.add import task_id
 from databuild.sources.synth import generator
-from databuild.sources.synth.generator import Brief, Request, Scenario
+from databuild.sources.synth.generator import Brief, Scenario, SynthRequest
 from databuild.store import Dataset
 from databuild.target import Target
 from databuild.text import cut
@@ -222,7 +222,7 @@ class _Work:
             return "answer_in_task"
         return FORGOTTEN if self.dataset.is_forgotten(row) else None
 
-    def _ask_all(self, questions: Sequence[Request]) -> list[str]:
+    def _ask_all(self, questions: Sequence[SynthRequest]) -> list[str]:
         """The replies in order, with "" for one that could not be had."""
 
         def ask(number: int) -> str:
@@ -237,7 +237,7 @@ class _Work:
         self.failures += [reply for reply in replies if isinstance(reply, CallFailed)]
         return ["" if isinstance(reply, CallFailed) else reply for reply in replies]
 
-    def _ask(self, question: Request, number: int, about: Sequence[str] = ()) -> str:
+    def _ask(self, question: SynthRequest, number: int, about: Sequence[str] = ()) -> str:
         # An interrupted run finds its replies stored. Once it has added rows, the next gets new ones.
         draw = fingerprint(self.seed, len(self.pool), number)
         return self.client.complete(

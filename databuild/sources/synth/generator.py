@@ -87,14 +87,14 @@ class Scenario:
 
 
 @dataclass(frozen=True)
-class Request:
+class SynthRequest:
     """The messages of one call, and the schema of its reply."""
 
     messages: tuple[Message, ...]
     schema: Mapping[str, Any]
 
 
-def ask_for_scenarios(brief: Brief, count: int, earlier: Sequence[Scenario]) -> Request:
+def ask_for_scenarios(brief: Brief, count: int, earlier: Sequence[Scenario]) -> SynthRequest:
     slots = [_slot(len(earlier) + index) for index in range(count)]
     lines = [f"{n}. {difficulty}, {kind}: {KINDS[kind]}" for n, (difficulty, kind) in enumerate(slots, 1)]
     listed = "".join(f"\n- ({s.category}) {cut(s.situation, 160)}" for s in earlier[-_EARLIER_SHOWN:])
@@ -105,7 +105,7 @@ def ask_for_scenarios(brief: Brief, count: int, earlier: Sequence[Scenario]) -> 
     return _question(brief, request, "scenarios", fields)
 
 
-def ask_for_cases(brief: Brief, scenario: Scenario, count: int) -> Request:
+def ask_for_cases(brief: Brief, scenario: Scenario, count: int) -> SynthRequest:
     answer = _EXACT if brief.exact else _RUBRIC
     request = _CASES.format(
         count=count,
@@ -142,7 +142,7 @@ def _slot(index: int) -> tuple[str, str]:
     return DIFFICULTIES[index % len(DIFFICULTIES)], _KIND_CYCLE[index % len(_KIND_CYCLE)]
 
 
-def _question(brief: Brief, request: str, key: str, fields: Mapping[str, Sequence[str]]) -> Request:
+def _question(brief: Brief, request: str, key: str, fields: Mapping[str, Sequence[str]]) -> SynthRequest:
     def closed(properties: Mapping[str, Any]) -> dict[str, Any]:
         return {
             "type": "object",
@@ -154,7 +154,7 @@ def _question(brief: Brief, request: str, key: str, fields: Mapping[str, Sequenc
     item = {name: {"type": "string", **({"enum": [*only]} if only else {})} for name, only in fields.items()}
     system = (_TRIGGER_SYSTEM if brief.triggers else _SYSTEM).format(instructions=brief.instructions)
     messages = ({"role": "system", "content": system}, {"role": "user", "content": request})
-    return Request(messages, closed({key: {"type": "array", "items": closed(item)}}))
+    return SynthRequest(messages, closed({key: {"type": "array", "items": closed(item)}}))
 
 
 def _objects_with(key: str, reply: str) -> Iterator[dict[str, Any]]:

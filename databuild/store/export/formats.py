@@ -64,7 +64,7 @@ class Rendered:
 
 
 @dataclass(frozen=True)
-class Format:
+class ExportFormat:
     """One of the values of `export --format`."""
 
     render: Callable[[Version, Splits], Rendered]
@@ -233,12 +233,12 @@ def _flat(version: Version, rows: Sequence[Example]) -> tuple[list[str], list[di
     return [*own, *sorted({name for record in records for name in record} - set(own))], records
 
 
-FORMATS: Mapping[str, Format] = {
-    "parquet": Format(partial(_hub, ".parquet")),
-    "jsonl": Format(partial(_hub, ".jsonl")),
-    "csv": Format(_csv),
-    "promptfoo": Format(_promptfoo),
-    "inspect": Format(_inspect),
-    "skill-creator": Format(_skill_creator),
-    "prototype": Format(_prototype, needs_holdout=True),
+FORMATS: Mapping[str, ExportFormat] = {
+    "parquet": ExportFormat(partial(_hub, ".parquet")),
+    "jsonl": ExportFormat(partial(_hub, ".jsonl")),
+    "csv": ExportFormat(_csv),
+    "promptfoo": ExportFormat(_promptfoo),
+    "inspect": ExportFormat(_inspect),
+    "skill-creator": ExportFormat(_skill_creator),
+    "prototype": ExportFormat(_prototype, needs_holdout=True),
 }

@@ -15,7 +15,7 @@ _MARKERS = {b"<<<<<<<": (OURS,), b"|||||||": (), b"=======": (THEIRS,), b">>>>>>
 
 
 @dataclass(frozen=True)
-class Question:
+class Disagreement:
     """One thing that both sides changed, each in its own way. None stands for a value that was removed."""
 
     subject: str
@@ -25,7 +25,7 @@ class Question:
     row: Example | None = None
 
 
-Choose = Callable[[Question], Side]
+Choose = Callable[[Disagreement], Side]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from databuild.errors import DatabuildError
 from databuild.example import REPLAY, Example
 from databuild.files import has_conflict
 from databuild.store.forget.tombstones import Tombstones
-from databuild.store.merging.conflicts import Choose, Question, Side, merge_fields
+from databuild.store.merging.conflicts import Choose, Disagreement, Side, merge_fields
 from databuild.store.merging.git import BASE, OURS, THEIRS, GitMerge
 from databuild.store.rows import decode_row, is_conflict_marker, later_copy, lines
 from databuild.store.upgrade import with_column_moved
@@ -79,7 +79,7 @@ def _join_two(base: Example, ours: Example, theirs: Example, dataset: str, choos
         if name == "review" and ours.reviewed and theirs.reviewed:
             return "ours" if ours.review == "edited" else "theirs"
         return choose(
-            Question(f"{dataset}, row {ours.id}, {name}", mine.get(name), other.get(name), dataset, ours)
+            Disagreement(f"{dataset}, row {ours.id}, {name}", mine.get(name), other.get(name), dataset, ours)
         )
 
     row = Example.from_dict(

@@ -12,7 +12,7 @@ from databuild.store.dataset_settings import DatasetSettings
 from databuild.store.forget.erase import Forgetting, finish_forgetting
 from databuild.store.forget.tombstones import Tombstones
 from databuild.store.ledger.entries import parse_ledger
-from databuild.store.merging.conflicts import Choose, Question, Side, Sides, merge_fields, sides_of
+from databuild.store.merging.conflicts import Choose, Disagreement, Side, Sides, merge_fields, sides_of
 from databuild.store.merging.git import GitMerge, find_merge
 from databuild.store.merging.pools import JoinedPool, join_pool
 from databuild.store.merging.versions import VersionRepair, plan_versions
@@ -156,7 +156,7 @@ def _joined_settings(path: Path, sides: Sides, choose: Choose) -> DatasetSetting
     }
 
     def settle(name: str) -> Side:
-        return choose(Question(f"{path.parent.name}, {name}", getattr(ours, name), getattr(theirs, name)))
+        return choose(Disagreement(f"{path.parent.name}, {name}", getattr(ours, name), getattr(theirs, name)))
 
     was, mine, other = (asdict(replace(side, **shared)) for side in (base, ours, theirs))  # type: ignore[arg-type]
     return DatasetSettings(**merge_fields(was, mine, other, settle))
@@ -183,7 +183,7 @@ def _other_files(merge: GitMerge, workspace: Workspace, choose: Choose) -> dict[
             settled[path] = None
         else:
             ours, theirs = (text and text.decode(errors="replace") for text in (sides.ours, sides.theirs))
-            kept = choose(Question(workspace.relative(path), ours, theirs))
+            kept = choose(Disagreement(workspace.relative(path), ours, theirs))
             settled[path] = sides.ours if kept == "ours" else sides.theirs
     return settled
 

@@ -9,7 +9,17 @@ from typing import Any
 from databuild.processes import Finished
 from databuild.settings import Endpoint
 from evolve.prompts.rendering import render
-from evolve.runners.agent import AgentSetup, Invocation, Session, Trace, as_text, as_words, dig, events, whole
+from evolve.runners.agent import (
+    AgentOutput,
+    AgentSetup,
+    Invocation,
+    Trace,
+    as_text,
+    as_words,
+    dig,
+    events,
+    whole,
+)
 from evolve.runners.agents.candidate import as_instructions, is_placed_at
 from evolve.runners.agents.user_files import user_folder
 from evolve.runners.stage import Stage
@@ -79,8 +89,8 @@ class ClaudeCode:
         # The account's file also lists MCP servers to start, so the agent must not be able to write it.
         return Invocation(argv, as_words(task), env, [folder / ".credentials.json"], [account])
 
-    def read(self, stage: Stage, finished: Finished) -> Session:
-        session, trace = Session(), Trace()
+    def read(self, stage: Stage, finished: Finished) -> AgentOutput:
+        session, trace = AgentOutput(), Trace()
         loads: dict[str, list[str]] = {}
         for event in events(finished.stdout):
             for block in _blocks(dig(event, "message", "content")):
@@ -106,17 +116,17 @@ def _skills(tool: object, arguments: object) -> list[str]:
     return skills_at(as_text(dig(arguments, "file_path"))) if tool == "Read" else []
 
 
-def _after(session: Session, event: dict[str, Any]) -> Session:
+def _after(session: AgentOutput, event: dict[str, Any]) -> AgentOutput:
     kind, subtype = event.get("type"), event.get("subtype")
     if kind == "assistant" and not event.get("error"):
-        return Session(answered=True)
+        return AgentOutput(answered=True)
     if kind == "assistant" or subtype == "api_retry":
         error = as_text(event.get("error")) or "a request failed"
         status = 401 if error == "authentication_failed" else whole(event.get("error_status"))
         return replace(session, error=error, status_code=status or None)
     if kind != "result":
         return session
-    used = Session(
+    used = AgentOutput(
         answered=True,
         input_tokens=sum(whole(dig(event, "usage", name)) for name in _INPUT_TOKENS),
         output_tokens=whole(dig(event, "usage", "output_tokens")),

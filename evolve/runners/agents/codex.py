@@ -8,7 +8,7 @@ from typing import Any
 from databuild.errors import DatabuildError
 from databuild.processes import Finished
 from databuild.settings import Endpoint
-from evolve.runners.agent import AgentSetup, Invocation, Session, as_text, dig, events, whole
+from evolve.runners.agent import AgentOutput, AgentSetup, Invocation, as_text, dig, events, whole
 from evolve.runners.agents.candidate import body, first_present, was_sent
 from evolve.runners.agents.session_files import read_session_file, status_in
 from evolve.runners.agents.user_files import link, only, read_settings, user_folder
@@ -107,25 +107,25 @@ class Codex:
             return "danger-full-access"
         return "workspace-write" if self._setup.settings.allow_writes else "read-only"
 
-    def read(self, stage: Stage, finished: Finished) -> Session:
-        session, reply = Session(), ""
+    def read(self, stage: Stage, finished: Finished) -> AgentOutput:
+        session, reply = AgentOutput(), ""
         for event in events(finished.stdout):
             kind, item = event.get("type"), dig(event, "item", "type")
             if item == "agent_message":
                 reply = as_text(dig(event, "item", "text"), depth=1)
             if item not in (None, "error"):  # An item of the type "error" is a warning.
-                session = Session(answered=True)
+                session = AgentOutput(answered=True)
             elif kind in ("error", "turn.failed"):
                 error = as_text(event.get("message") or dig(event, "error", "message")) or "an unnamed error"
                 session = replace(session, error=error, status_code=status_in(error))
             elif kind == "turn.completed":
                 read, written = (whole(dig(event, "usage", f"{way}_tokens")) for way in ("input", "output"))
-                session = Session(reply, answered=True, input_tokens=read, output_tokens=written)
+                session = AgentOutput(reply, answered=True, input_tokens=read, output_tokens=written)
         file = read_session_file(stage, ".codex/sessions/*/*/*/rollout-*.jsonl", read_transcript)
         if file.requests > self._setup.settings.max_turns:  # It has no option for this limit.
             session = replace(session, reply=None, error="", fault="endless")
         elif "max_output_tokens" in session.error:
-            session = Session(fault="cut_off", answered=True)
+            session = AgentOutput(fault="cut_off", answered=True)
         inputs = [each for each in file.records if dig(each, "payload", "role") in ("user", "developer")]
         return replace(session, trace=file.trace, skills=file.skills, loaded=was_sent(stage, as_text(inputs)))
 

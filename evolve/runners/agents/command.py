@@ -5,7 +5,7 @@ import re
 from databuild.errors import DatabuildError
 from databuild.processes import MAX_OUTPUT_BYTES, Finished
 from databuild.settings import SETTINGS_FILE, Endpoint
-from evolve.runners.agent import AgentSetup, Invocation, Session, as_text, events
+from evolve.runners.agent import AgentOutput, AgentSetup, Invocation, as_text, events
 from evolve.runners.rollout import ToolCall
 from evolve.runners.stage import Stage
 
@@ -45,7 +45,7 @@ class Command:
         argv = [slot.sub(lambda found: paths[found[1]], word) for word in self.program]
         return Invocation(argv, task, {f"EVOLVE_{name.upper()}": path for name, path in paths.items()})
 
-    def read(self, stage: Stage, finished: Finished) -> Session:
+    def read(self, stage: Stage, finished: Finished) -> AgentOutput:
         written = stage.read(stage.root / _TRACE_FILE)
         records = list(events(written))
         trace = tuple(
@@ -53,7 +53,7 @@ class Command:
             for event in records
         )
         loads = (as_text(event.get("skill")) for event in records)
-        return Session(
+        return AgentOutput(
             reply=finished.stdout.strip() if finished.status == 0 else None,
             trace=trace,
             fault="endless" if len(written.encode()) > MAX_OUTPUT_BYTES else "",

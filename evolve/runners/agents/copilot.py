@@ -6,7 +6,17 @@ from typing import Any
 
 from databuild.processes import Finished
 from databuild.settings import Endpoint
-from evolve.runners.agent import AgentSetup, Invocation, Session, Trace, as_text, as_words, dig, events, whole
+from evolve.runners.agent import (
+    AgentOutput,
+    AgentSetup,
+    Invocation,
+    Trace,
+    as_text,
+    as_words,
+    dig,
+    events,
+    whole,
+)
 from evolve.runners.agents.candidate import as_instructions, is_placed_at, was_sent
 from evolve.runners.agents.user_files import user_folder
 from evolve.runners.stage import Stage
@@ -59,8 +69,8 @@ class Copilot:
             env["COPILOT_CACHE_HOME"] = str(cache)
         return Invocation(argv, as_words(task), env)
 
-    def read(self, stage: Stage, finished: Finished) -> Session:
-        session, trace, turns, reply = Session(), Trace(), 0, ""
+    def read(self, stage: Stage, finished: Finished) -> AgentOutput:
+        session, trace, turns, reply = AgentOutput(), Trace(), 0, ""
         loads: dict[str, list[str]] = {}
         for event in events(finished.stdout):
             kind, data = event.get("type"), event.get("data")
@@ -80,9 +90,9 @@ class Copilot:
                 if not whole(dig(data, "chunkIndex")):
                     turns, reply = turns + 1, ""
                 reply = "\n\n".join(filter(None, (reply, as_text(dig(data, "content"), depth=1))))
-                session = Session(None if dig(data, "toolRequests") else reply, answered=True)
+                session = AgentOutput(None if dig(data, "toolRequests") else reply, answered=True)
         if turns > self._setup.settings.max_turns:  # It has no option for this limit.
-            session = Session(fault="endless", answered=True)
+            session = AgentOutput(fault="endless", answered=True)
         elif finished.status != 0:
             session = replace(session, reply=None)
         skills = tuple(dict.fromkeys(skill for found in loads.values() for skill in found))
@@ -95,7 +105,7 @@ def _skills(tool: object, arguments: object) -> list[str]:
     return skills_at(as_text(dig(arguments, "path"))) if tool == "view" else []
 
 
-def _with_log(session: Session, stage: Stage) -> Session:
+def _with_log(session: AgentOutput, stage: Stage) -> AgentOutput:
     """Only the session's log has the system prompt, the tokens, and whether the reply was cut off."""
     logs = stage.home.glob(".copilot/session-state/*/events.jsonl")
     records = [record for path in logs for record in events(stage.read(path))]

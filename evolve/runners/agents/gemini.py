@@ -7,7 +7,7 @@ from pathlib import Path
 
 from databuild.processes import Finished
 from databuild.settings import Endpoint
-from evolve.runners.agent import AgentSetup, Invocation, Session, as_text, as_words, dig, events, whole
+from evolve.runners.agent import AgentOutput, AgentSetup, Invocation, as_text, as_words, dig, events, whole
 from evolve.runners.agents.candidate import as_instructions, was_sent
 from evolve.runners.agents.session_files import read_session_file, status_in
 from evolve.runners.agents.user_files import link, read_settings, user_folder
@@ -79,14 +79,14 @@ class Gemini:
         reads = [*link(self._home, home, ".env"), *([Path(account)] if account else [])]
         return Invocation(argv, as_words(task), env, logins, reads)
 
-    def read(self, stage: Stage, finished: Finished) -> Session:
-        session, reply, warning = Session(), "", ""
+    def read(self, stage: Stage, finished: Finished) -> AgentOutput:
+        session, reply, warning = AgentOutput(), "", ""
         for event in events(finished.stdout):
             kind = event.get("type")
             if kind == "message" and event.get("role") == "assistant":
-                session, reply = Session(answered=True), reply + as_text(event.get("content"), depth=1)
+                session, reply = AgentOutput(answered=True), reply + as_text(event.get("content"), depth=1)
             elif kind == "tool_use":
-                session, reply = Session(answered=True), ""
+                session, reply = AgentOutput(answered=True), ""
             elif kind == "error":
                 warning = as_text(event.get("message"))
             elif kind == "result":

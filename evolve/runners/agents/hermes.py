@@ -9,7 +9,17 @@ from typing import Any
 from databuild.errors import DatabuildError
 from databuild.processes import Finished
 from databuild.settings import Endpoint
-from evolve.runners.agent import AgentSetup, Invocation, Session, Trace, as_text, as_words, dig, events, whole
+from evolve.runners.agent import (
+    AgentOutput,
+    AgentSetup,
+    Invocation,
+    Trace,
+    as_text,
+    as_words,
+    dig,
+    events,
+    whole,
+)
 from evolve.runners.agents.candidate import body, first_present, is_placed_at, was_sent
 from evolve.runners.rollout import ToolCall
 from evolve.runners.stage import Stage
@@ -95,8 +105,8 @@ class Hermes:
             **{part: {"enabled": False} for part in ("compression", "curator", "lsp", "model_catalog")},
         }
 
-    def read(self, stage: Stage, finished: Finished) -> Session:
-        session, trace = Session(), Trace()
+    def read(self, stage: Stage, finished: Finished) -> AgentOutput:
+        session, trace = AgentOutput(), Trace()
         last: dict[str, Any] | None = None  # the answer to the last request; {} while there is none
         sent = ""
         for event in events(finished.stdout):
@@ -136,8 +146,8 @@ def _skill(call: ToolCall) -> str:
     )
 
 
-def _after_answer(session: Session, event: dict[str, Any]) -> Session:
-    return Session(
+def _after_answer(session: AgentOutput, event: dict[str, Any]) -> AgentOutput:
+    return AgentOutput(
         answered=True,
         input_tokens=session.input_tokens + whole(dig(event, "usage", "prompt_tokens")),
         output_tokens=session.output_tokens + whole(dig(event, "usage", "output_tokens")),

@@ -9,7 +9,7 @@ from typing import Any
 
 from databuild.processes import Finished
 from databuild.settings import Endpoint
-from evolve.runners.agent import AgentSetup, Invocation, Session, Trace, as_text, dig, events, whole
+from evolve.runners.agent import AgentOutput, AgentSetup, Invocation, Trace, as_text, dig, events, whole
 from evolve.runners.agents.candidate import as_instructions, first_present, was_sent
 from evolve.runners.agents.user_files import (
     key_variables,
@@ -114,7 +114,7 @@ class OpenCode:
         argv = [*self.program, "run", "--format=json", "--title=rollout"]
         return Invocation(argv, task, env, logins, [*reads, *self._key_files])
 
-    def read(self, stage: Stage, finished: Finished) -> Session:
+    def read(self, stage: Stage, finished: Finished) -> AgentOutput:
         trace, reply, error = Trace(), "", None
         skills: list[str] = []
         steps: list[object] = []
@@ -134,7 +134,7 @@ class OpenCode:
             elif kind == "error":
                 error = event.get("error")
         read = [("input",), ("cache", "read"), ("cache", "write")]
-        session = Session(
+        session = AgentOutput(
             trace=trace.calls,
             answered=bool(steps),
             input_tokens=sum(whole(dig(step, "tokens", *keys)) for step in steps for keys in read),

@@ -7,7 +7,17 @@ from typing import Any
 
 from databuild.processes import Finished
 from databuild.settings import Endpoint
-from evolve.runners.agent import AgentSetup, Invocation, Session, Trace, as_text, as_words, dig, events, whole
+from evolve.runners.agent import (
+    AgentOutput,
+    AgentSetup,
+    Invocation,
+    Trace,
+    as_text,
+    as_words,
+    dig,
+    events,
+    whole,
+)
 from evolve.runners.agents.candidate import body, first_present, was_sent
 from evolve.runners.agents.session_files import status_in
 from evolve.runners.agents.user_files import key_variables, link, no_model, only, read_settings, user_folder
@@ -69,7 +79,7 @@ class Pi:
         reads += link(self._home / "bin", home / "bin", "rg", "fd", "rg.exe", "fd.exe")
         return Invocation(argv, task, env, link(self._home, home, "auth.json"), reads)
 
-    def read(self, stage: Stage, finished: Finished) -> Session:
+    def read(self, stage: Stage, finished: Finished) -> AgentOutput:
         trace = Trace()
         messages: list[Any] = []
         reads: dict[str, list[str]] = {}
@@ -88,7 +98,7 @@ class Pi:
         answers = [message for message in attempts if message.get("stopReason") not in ("error", "aborted")]
         inputs = [message for message in messages if dig(message, "role") in ("system", "user")]
         read = ("input", "cacheRead", "cacheWrite")
-        session = Session(
+        session = AgentOutput(
             trace=trace.calls,
             answered=bool(answers),
             input_tokens=sum(whole(dig(answer, "usage", key)) for answer in answers for key in read),

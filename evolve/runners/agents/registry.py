@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Entry(NamedTuple):
+class AgentEntry(NamedTuple):
     """Where an agent's class is. It is named by a string, so that `--help` imports no agent."""
 
     location: str
@@ -14,13 +14,13 @@ class Entry(NamedTuple):
 
 
 AGENTS = {
-    "hermes": Entry("evolve.runners.agents.hermes:Hermes", uses_task_model=True),
-    "claude-code": Entry("evolve.runners.agents.claude_code:ClaudeCode"),
-    "copilot": Entry("evolve.runners.agents.copilot:Copilot"),
-    "codex": Entry("evolve.runners.agents.codex:Codex"),
-    "gemini": Entry("evolve.runners.agents.gemini:Gemini"),
-    "opencode": Entry("evolve.runners.agents.opencode:OpenCode"),
-    "pi": Entry("evolve.runners.agents.pi:Pi"),
-    "command": Entry("evolve.runners.agents.command:Command"),
+    "hermes": AgentEntry("evolve.runners.agents.hermes:Hermes", uses_task_model=True),
+    "claude-code": AgentEntry("evolve.runners.agents.claude_code:ClaudeCode"),
+    "copilot": AgentEntry("evolve.runners.agents.copilot:Copilot"),
+    "codex": AgentEntry("evolve.runners.agents.codex:Codex"),
+    "gemini": AgentEntry("evolve.runners.agents.gemini:Gemini"),
+    "opencode": AgentEntry("evolve.runners.agents.opencode:OpenCode"),
+    "pi": AgentEntry("evolve.runners.agents.pi:Pi"),
+    "command": AgentEntry("evolve.runners.agents.command:Command"),
 }
 RUNNERS = ("chat", *AGENTS)

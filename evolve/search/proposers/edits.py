@@ -15,7 +15,7 @@ from databuild.models import ModelClient
 from databuild.replay.messages import shorten
 from databuild.text import cut
 from evolve.search.minibatch import mixed
-from evolve.search.proposer import Request, Suggestion, with_line_ends_of
+from evolve.search.proposer import ProposalRequest, Suggestion, with_line_ends_of
 from evolve.search.proposers.evidence import already_tried, describe, room_for
 from evolve.search.proposers.scope import BODY, Scope
 
@@ -80,7 +80,7 @@ class EditProposer:
         self._train = train
         self._scope = scope
 
-    def __call__(self, request: Request) -> Suggestion:
+    def __call__(self, request: ProposalRequest) -> Suggestion:
         room = room_for(self._client)
         others = self._other_rows(request, int(room * _OTHER_ROWS_SHARE))
         messages = [
@@ -100,7 +100,7 @@ class EditProposer:
             return Suggestion(part.diagnosis, self._scope.write(request.parent, part.text))
         return apply_edit(request.parent, edit)
 
-    def _other_rows(self, request: Request, room: int) -> dict[str, str]:
+    def _other_rows(self, request: ProposalRequest, room: int) -> dict[str, str]:
         """A line for each, by id. They cost no rollout, and show which causes recur."""
         failed = {failure.row.id for failure in request.failures}
         passed = {attempt.row.id for attempt in request.passes}
@@ -136,7 +136,7 @@ def apply_edit(parent: str, edit: Edit) -> Suggestion:
     return Suggestion(diagnosis, text)
 
 
-def _brief(request: Request, scope: Scope, other_rows: Sequence[str], room: int) -> str:
+def _brief(request: ProposalRequest, scope: Scope, other_rows: Sequence[str], room: int) -> str:
     growth = scope.limit(request) - len(scope.read(request.parent))
     parts = [
         f"<prompt>\n{request.parent}\n</prompt>",

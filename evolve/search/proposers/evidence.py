@@ -7,7 +7,7 @@ from databuild.models import ModelClient
 from databuild.replay import fit, render
 from databuild.replay.messages import shorten
 from databuild.text import cut
-from evolve.search.proposer import Attempt, Request
+from evolve.search.proposer import Attempt, ProposalRequest
 
 MAX_EVIDENCE_CHARS = 100_000
 """A request holds the prompt and at most this much more, however long the tasks and traces are."""
@@ -35,7 +35,7 @@ def describe(attempts: Sequence[Attempt], room: int) -> list[dict[str, str]]:
     return [_parts(attempt, min(_MAX_ATTEMPT_CHARS, room // len(attempts))) for attempt in attempts]
 
 
-def already_tried(request: Request) -> str:
+def already_tried(request: ProposalRequest) -> str:
     lines = [f"- {cut(old.diagnosis, 400)} (Rejected: {cut(old.reason, 250)}.)" for old in request.rejected]
     return "\n".join(["Already tried:", *lines[-_MAX_REJECTIONS:]]) if lines else ""
 

@@ -3,7 +3,7 @@
 import re
 
 from databuild.models import ModelClient
-from evolve.search.proposer import Request
+from evolve.search.proposer import ProposalRequest
 from evolve.search.proposers.evidence import already_tried, describe, room_for
 from evolve.search.proposers.scope import Scope
 
@@ -36,7 +36,7 @@ class GepaProposer:
         self._client = client
         self.scope = scope
 
-    def records(self, request: Request) -> list[dict[str, object]]:
+    def records(self, request: ProposalRequest) -> list[dict[str, object]]:
         """GEPA's "reflective dataset": the minibatch, with its passes as well as its failures."""
         attempts = (*request.failures, *request.passes)
         if not attempts:
@@ -49,7 +49,7 @@ class GepaProposer:
             for parts in describe(attempts, room_for(self._client))
         ]
 
-    def reflect(self, prompt: str, request: Request) -> str:
+    def reflect(self, prompt: str, request: ProposalRequest) -> str:
         """The model's reply to GEPA's `prompt`, to which our limits are added."""
         part = self.scope.read(request.parent)
         limit = self.scope.limit(request)

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from databuild.example import Example
 from databuild.models import ModelClient
 from databuild.text import cut
-from evolve.search.proposer import MAX_FAILURES, Request, Suggestion, with_line_ends_of
+from evolve.search.proposer import MAX_FAILURES, ProposalRequest, Suggestion, with_line_ends_of
 from evolve.search.proposers.keywords import keywords
 
 _EXAMPLES_PER_RULE = 6
@@ -40,11 +40,11 @@ class RuleProposer:
         self._own_lines: defaultdict[str, set[str]] = defaultdict(set)
         self.calls = min(len(self._by_label), MAX_FAILURES)
 
-    def __call__(self, request: Request) -> Suggestion:
+    def __call__(self, request: ProposalRequest) -> Suggestion:
         chance = random.Random(request.seed)
         return self._mend(request, chance) if request.failures else self._describe_labels(request, chance)
 
-    def _mend(self, request: Request, chance: random.Random) -> Suggestion:
+    def _mend(self, request: ProposalRequest, chance: random.Random) -> Suggestion:
         missed = defaultdict(list)
         for failure in request.failures:
             missed[" ".join(failure.row.expected_behavior.split())].append(failure.row)
@@ -64,7 +64,7 @@ class RuleProposer:
         text = self._with_rule(request.parent, label, condition, request.size_limit)
         return Suggestion(_diagnosis(label, condition), text)
 
-    def _describe_labels(self, request: Request, chance: random.Random) -> Suggestion:
+    def _describe_labels(self, request: ProposalRequest, chance: random.Random) -> Suggestion:
         text, labels = request.parent, chance.sample(sorted(self._by_label), self.calls)
         for done, label in enumerate(labels):
             rows = self._by_label[label]

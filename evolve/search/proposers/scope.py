@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from databuild.target.front_matter import description_of, split_front_matter, with_description
 from evolve.prompts.constraints import MAX_DESCRIPTION_CHARS, Constraints
-from evolve.search.proposer import Request, with_line_ends_of
+from evolve.search.proposer import ProposalRequest, with_line_ends_of
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Scope:
     """What the reflection model must know about that part."""
     max_chars: int | None = None
 
-    def limit(self, request: Request) -> int:
+    def limit(self, request: ProposalRequest) -> int:
         """The most characters that the new part may have."""
         return self.max_chars or request.size_limit - len(request.parent) + len(self.read(request.parent))
 
