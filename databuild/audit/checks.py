@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from databuild.audit.findings import MAX_EXAMPLES, Finding, Severity
-from databuild.audit.giveaway import announces, gives_away
 from databuild.audit.rows import Evidence, Placed, about, by_split
 from databuild.example import CORRECTION, GOLDEN, SPLITS, SYNTHETIC, Example, cell_text
 from databuild.hygiene.dedupe import conflicts
+from databuild.hygiene.giveaway import announces, gives_away
 from databuild.hygiene.groups import column_reason, shared_origins
 from databuild.hygiene.labels import has_only_labels
 from databuild.hygiene.similarity import THRESHOLD, normalise

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 from scipy.stats import binom
 
-from databuild.audit.giveaway import gives_away
 from databuild.audit.splits import audit, smallest_gain
 from databuild.example import Example
+from databuild.hygiene.giveaway import gives_away
 from databuild.privacy import Anonymizer, ScanFailed
 from tests.support.texts import paste, sentence
 

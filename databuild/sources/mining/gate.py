@@ -9,8 +9,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 
-from databuild.audit.giveaway import gives_away
 from databuild.example import Difficulty, Drop, Example
+from databuild.hygiene.giveaway import gives_away
 from databuild.models import Message, ModelClient
 from databuild.privacy import Anonymizer, ScanFailed
 from databuild.sources.admit import SCAN_FAILED

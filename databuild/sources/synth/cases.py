@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from databuild.audit.giveaway import gives_away
 from databuild.errors import DatabuildError
 from databuild.example import SYNTHETIC, Example
 from databuild.files import fingerprint
 from databuild.hygiene.dedupe import find_duplicates, matches
+from databuild.hygiene.giveaway import gives_away
 from databuild.hygiene.labels import looks_like_labels
 from databuild.models import BudgetExhausted, CallFailed, ModelClient, run_all
 from databuild.privacy import Anonymizer, ScanFailed
