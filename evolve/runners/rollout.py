@@ -17,6 +17,8 @@ MAX_CALL_CHARS = 4_000
 
 @dataclass(frozen=True)
 class ToolCall:
+    """One call that the agent made in a rollout, with its result."""
+
     name: str
     arguments: str
     result: str = ""

@@ -61,6 +61,7 @@ _ANY_TASK = "true if the message asks for something to be done or answered, on a
 _SKILL_TASK = "true if the message is a task that the skill or instructions file below is meant for."
 
 
+# What the model says about one turn. A docstring would go into the schema that it is sent.
 class Judgement(BaseModel):
     model_config = ConfigDict(json_schema_extra=all_required, str_strip_whitespace=True)
 

@@ -14,6 +14,8 @@ from databuild.workspace import Workspace
 
 @dataclass(frozen=True)
 class State:
+    """One side of a comparison: a version, or the pool."""
+
     dataset: str
     name: str
     rows: Mapping[str, Example]
@@ -39,6 +41,8 @@ class State:
 
 @dataclass(frozen=True)
 class Diff:
+    """What changed between two states of a dataset."""
+
     old: str
     new: str
     added: Mapping[str, str]

@@ -24,6 +24,8 @@ class Unconvertible(Exception):
 
 @dataclass(frozen=True)
 class Tensor:
+    """Where one array of weights lies in its file."""
+
     name: str
     file: Path
     dtype: str
@@ -40,6 +42,8 @@ class Tensor:
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A model as it was published: its settings, tokenizer and weights."""
+
     config: dict[str, Any]
     tokenizer: dict[str, Any]
     tokenizer_config: dict[str, Any]

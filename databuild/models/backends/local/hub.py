@@ -15,6 +15,8 @@ from databuild.progress import Reporter
 
 
 class Repository:
+    """A model's files on the Hugging Face hub."""
+
     def __init__(self, name: str, reporter: Reporter) -> None:
         self._name, self._reporter = name, reporter
         reporter.note(f"Fetching {name} from the Hugging Face hub. This happens once.")
