@@ -7,6 +7,7 @@ from databuild.settings import Limits
 from databuild.store import Version
 from databuild.store.ledger import record as ledger
 from databuild.text import count
+from databuild.workspace import Workspace
 from evolve.calibration import citation
 from evolve.prepare.job import Job
 from evolve.prompts.constraints import Constraints
@@ -74,9 +75,11 @@ def of_version(version: Version) -> Iterator[str]:
         )
 
 
-def of_hand_written(job: Job, baseline: str, candidate: str, holdout: Sequence[Example]) -> Iterator[str]:
+def of_hand_written(
+    workspace: Workspace, baseline: str, candidate: str, holdout: Sequence[Example]
+) -> Iterator[str]:
     """A search never sees the holdout, but the author of `candidate` may have."""
-    if reviewed := ledger.reviewed_rows(job.workspace, holdout):
+    if reviewed := ledger.reviewed_rows(workspace, holdout):
         yield (
             f"A person reviewed {len(reviewed)} of the {count(len(holdout), 'holdout row')}. If the "
             "candidate was written with those in mind, its gain on them proves nothing."

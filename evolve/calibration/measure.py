@@ -114,7 +114,7 @@ class Calibrator:
             )
             judge, version = self.job.endpoints["judge"].name, self.job.version
             calibration = Calibration(
-                judge, record.judged_by(self.job), version.name if version else "", (*kept, *checks)
+                judge, self.job.judged_scorers, version.name if version else "", (*kept, *checks)
             )
             record.save(self.job, calibration)
         path = self.job.workspace.relative(record.path_of(self.job))

@@ -9,7 +9,7 @@ from databuild.errors import DatabuildError
 from databuild.files import fingerprint, read_record, write_record
 from databuild.models import Budget
 from evolve.prepare.job import Job
-from evolve.scorers import JUDGED, judge, rubric
+from evolve.scorers import judge, rubric
 
 _WORDING = (*judge.WORDING, *rubric.WORDING)
 """A calibration holds only for the wording under which it was measured."""
@@ -72,14 +72,9 @@ class Calibration:
         return any(check.agreement < WEAK for check in self.checks)
 
 
-def judged_by(job: Job) -> tuple[str, ...]:
-    """The scorers of the job's rows that ask the judge."""
-    return tuple(name for name in job.scorer_names if name in JUDGED)
-
-
 def path_of(job: Job) -> Path:
     """Another model, server, setting, scorer or wording makes another judge, with its own file."""
-    key = fingerprint(job.client("judge", Budget()).identity, judged_by(job), _WORDING)
+    key = fingerprint(job.client("judge", Budget()).identity, job.judged_scorers, _WORDING)
     return job.workspace.reports / job.dataset.name / f"calibration-{key}.json"
 
 
@@ -101,7 +96,7 @@ def citation(job: Job) -> str:
 
     It never raises for a damaged file, since it is asked after a holdout has been spent.
     """
-    if not judged_by(job):
+    if not job.judged_scorers:
         return ""
     try:
         stored = load(job)

@@ -41,7 +41,7 @@ def judge(start: Preflight, findings: Findings, harness: Harness, budget: Budget
         *evidence.of_gain(decision.holdout or findings.val),
         *evidence.of_champions(job, start.inputs.started_from, harness.runner.name),
         *evidence.of_exam(noise=findings.survey.noise, independent=decision.independent, holdouts_used=used),
-        *(evidence.of_hand_written(job, start.baseline, best, judged) if by_hand else ()),
+        *(evidence.of_hand_written(job.workspace, start.baseline, best, judged) if by_hand else ()),
         *(evidence.of_version(version) if decision.holdout else ()),
     )
     models = {str(role): endpoint.name for role, endpoint in job.endpoints.items()}
@@ -131,7 +131,8 @@ def _decide(
 
 def _refuse_another_scorer(start: Preflight) -> None:
     """The score command reads its files at every row, so an edit in mid-run would change the exam."""
-    resuming.refuse_changes(start.folder, start.inputs, resuming.scorer_fingerprint(start.job), start.job)
+    now = resuming.scorer_fingerprint(start.job.scorer_files)
+    resuming.refuse_changes(start.folder, start.inputs, now, start.job.target.text)
 
 
 def _options(start: Preflight, first_look: RunResult | None) -> dict[str, object]:

@@ -87,7 +87,7 @@ def checked(job: Job, folder: RunFolder, inputs: Inputs, baseline: str) -> Prefl
     by_hand = options.candidate and not inputs.confirms
     candidate = texts.hand_written(job, options.candidate or "", secrets, constraints) if by_hand else None
     fingerprints = resuming.fingerprints(job, version, options, baseline, candidate)
-    resuming.refuse_changes(folder, inputs, fingerprints, job)
+    resuming.refuse_changes(folder, inputs, fingerprints, job.target.text)
 
     searches = not options.candidate and not inputs.confirms
     if searches and (fault := constraints.violation(baseline)):

@@ -127,6 +127,11 @@ class Job:
         return tuple(sorted({self.scorer_name(row) for row in self.rows}))
 
     @property
+    def judged_scorers(self) -> tuple[str, ...]:
+        """Those of `scorer_names` that ask the judge."""
+        return tuple(name for name in self.scorer_names if name in scorers.JUDGED)
+
+    @property
     def calls_per_row(self) -> float:
         return fmean(map(self.calls_for, self.rows))
 
@@ -149,7 +154,7 @@ class Job:
     @property
     def judges_itself(self) -> bool:
         task, judge = self.endpoints.get("task"), self.endpoints.get("judge")
-        return bool(task and judge and task.model == judge.model and scorers.JUDGED & set(self.scorer_names))
+        return bool(task and judge and task.model == judge.model and self.judged_scorers)
 
     def masked(self, text: str, name: object) -> str:
         """`text` without its secrets, which go to no model and into no report."""

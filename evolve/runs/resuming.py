@@ -102,7 +102,7 @@ def fingerprints(
         "baseline.md": sha256(baseline),
         _VERSION: version.digest,
         "the scorers": fingerprint(job.scorer_names),
-        **scorer_fingerprint(job),
+        **scorer_fingerprint(job.scorer_files),
         **{f"the setting {name}": fingerprint(value) for name, value in config.items()},
         **{f"the option {name}": fingerprint(value) for name, value in flags.items()},
     }
@@ -113,8 +113,8 @@ def fingerprints(
     return found | ({} if candidate is None else {"the candidate's file": sha256(candidate)})
 
 
-def scorer_fingerprint(job: Job) -> dict[str, str]:
-    return {"the score command's own files": fingerprint(job.scorer_files)}
+def scorer_fingerprint(file_hashes: dict[str, str]) -> dict[str, str]:
+    return {"the score command's own files": fingerprint(file_hashes)}
 
 
 def with_runner(folder: RunFolder, inputs: Inputs, identity: str) -> Inputs:
@@ -124,10 +124,10 @@ def with_runner(folder: RunFolder, inputs: Inputs, identity: str) -> Inputs:
     return replace(inputs, fingerprints=inputs.fingerprints | {_RUNNER: identity})
 
 
-def refuse_changes(folder: RunFolder, inputs: Inputs, now: dict[str, str], job: Job) -> None:
+def refuse_changes(folder: RunFolder, inputs: Inputs, now: dict[str, str], prompt: str) -> None:
     before = inputs.fingerprints
     changed = [name for name, value in now.items() if before.get(name, value) != value]
-    if _PROMPT in changed and has_digest(job.target.text, before[_PROMPT]):
+    if _PROMPT in changed and has_digest(prompt, before[_PROMPT]):
         changed.remove(_PROMPT)
     if changed:
         raise _changed(folder, inputs, changed)
