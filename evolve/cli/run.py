@@ -248,7 +248,7 @@ def show_result(result: "RunResult") -> None:
         if found and found.controls and found.controls.rows:
             controls = found.controls
             rows = count(len(controls.rows), "control")
-            say(f"The {rows} of the {name} went from {controls.before:.3f} to {controls.after:.3f}.")
+            say(f"The {rows} in {name} went from {controls.before:.3f} to {controls.after:.3f}.")
     if result.holdout and result.repeats > 1:
         say(f"Each holdout row was rolled out {result.repeats} times under each prompt.")
     for line in result.explanation:
