@@ -1,8 +1,8 @@
 """Fits the scorer of proposed secrets and writes its weights: `python -m benchmarks.privacy.fit`.
 
-It learns from the development cases and from `training.py`. Parts of Python's standard library and of the
-packages in `uv.lock` serve as text that holds no secret. Run it after any change to the shapes, the cues
-or the evidence.
+It learns from the folders `cases` and `seen`, and from `training.py`. Parts of Python's standard library and
+of the packages in `uv.lock` serve as text that holds no secret. Run it after any change to the shapes, the
+cues or the evidence.
 """
 
 import json
@@ -19,6 +19,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.privacy.training import combinations
+from benchmarks.privacy.unseen import SEEN, cases
 from benchmarks.privacy.written import DEVELOPMENT, fill
 from databuild.privacy.detectors import read_views
 from databuild.privacy.secrets import evidence, scorer
@@ -71,6 +72,13 @@ def written_templates() -> list[str]:
     ]
 
 
+def seen_samples() -> Iterator[Sample]:
+    for seed in range(FILLINGS):
+        for case in cases(seed, SEEN):
+            text = re.sub("[«»]", "", case.text)
+            yield from samples_of(text.replace(case.secret, f"«{case.secret}»") if case.secret else text)
+
+
 def other_samples(rng: Random) -> Iterator[Sample]:
     for template in combinations(rng, COMBINATIONS):
         yield from samples_of(fill(template, rng).replace("¶", "\n"))
@@ -121,4 +129,4 @@ def write(weights: dict[str, float]) -> None:
 if __name__ == "__main__":
     rng = Random(0)
     written = [sample for template in written_templates() for sample in written_samples(template, rng)]
-    write(fit([*written, *other_samples(rng)]))
+    write(fit([*written, *seen_samples(), *other_samples(rng)]))

@@ -27,6 +27,7 @@ BARE = _lines("""
     §= ¤ ‖ §=¤ ‖ export §=¤ ‖ §: ¤ ‖ db:¶  §: ¤¶  pool: 5 ‖ - §=¤ ‖ [main]¶§ = ¤¶timeout = 5 ‖ <§>¤</§>
     <§ type="Text">¤</§> ‖ ENV § ¤ ‖ tool sync --§ ¤ --verbose ‖ tool --§=¤ ‖ GET /v1/items?§=¤&page=2
     level=debug §=¤ retries=3 ‖ §=¤ make deploy ‖ - name: §¶  value: ¤ ‖ Host=db;§=¤;Timeout=5 ‖ app.§=¤
+    variable "§" {¶  type = string¶  default = "¤"¶} ‖ Array (¶  [§] => ¤¶)
     variable "§" {¶  default = "¤"¶} ‖ block {¶    type basic¶    § ¤¶}
     | § | ¤ | ‖ HOST=db¶§=¤¶PORT=80 ‖ docker run -e §=¤ app
 """)
@@ -70,7 +71,8 @@ USERS = split_words("""
     admin root deploy ops svc-sync demo qa@example.com backup reporter
 """)
 NEAR_LOGINS = _lines("""
-    log in to ¤ as § ‖ § can't sign in on ¤ ‖ login fails with ¤ for § ‖ the admin page of ¤ is slow
+    log in to ¤ as § ‖ § can't sign in on ¤ ‖ login fails with ¤ for § ‖ login is slow with ¤
+    the admin page of ¤ is slow
     ¤ denied the login ‖ connect to ¤ and run it as § ‖ user ¤ is locked out ‖ connect("¤", "§")
     the auth tests fail on ¤ ‖ account ¤ was suspended ‖ unlock ¤ after the backup ‖ client for ¤ times out
     auth: ¤ returned 401 ‖ rotate the logs of ¤ ‖ ¤ needs root ‖ 登录 ¤ 看一下 ‖ --- PASS: ¤ (0.02s)
@@ -235,6 +237,7 @@ PASSWORDS = ["«{P}»"] * 6 + [
     "«{W}-{W}-{W}»",
     "«{d6}»",
     "«{a8}»",
+    "«{U7}{d1}»",
     "«{W}-{W}-{W}-{W}{d1}»",
     "«{W}-{W}-{W}-{W}-{W}-{W}{d1}»",
     "«!{W}Day{d2}»",

@@ -1,7 +1,8 @@
 """Secrets and harmless look-alikes from four kinds of coding-agent history.
 
 The cases are model-written and model-labelled. They were written apart from the anonymizer's rules, and
-they stop being unseen once someone reads their misses, which is why `score` returns counts only.
+they stop being unseen once someone reads their misses, which is why `score` returns counts only. The
+folder `seen` beside this one holds cases in the same form whose misses were read. The scorer learns from it.
 
 Each line of `<kind>_secret.txt` and `<kind>_harmless.txt` is one case, with `⏎` for a line break. A slot
 such as `{{hex:32}}` or `{{github}}` is the case's one secret. A slot with a tilde, such as `{{~hex:40}}`,
@@ -17,6 +18,8 @@ from pathlib import Path
 from benchmarks.privacy.unseen.slots import draw
 
 KINDS = ("chat", "code", "logs", "config")
+UNSEEN = Path(__file__).parent
+SEEN = UNSEEN.with_name("seen")
 RUN = 6
 _SLOT = re.compile(r"\{\{(~?)([a-z][a-z0-9_]*)(?::(\d+))?\}\}")
 _COUNTS = ("secrets", "removed", "harmless", "changed")
@@ -51,12 +54,12 @@ def _fill(kind: str, line: str, rng: random.Random) -> Case:
             return Case(kind, before + prefix + secret + after, secret)
 
 
-def cases(seed: int = 0) -> list[Case]:
+def cases(seed: int = 0, folder: Path = UNSEEN) -> list[Case]:
     """Every case, with its slots filled. The same seed gives the same texts."""
     found = []
     for kind in KINDS:
         for label, expected in (("secret", 1), ("harmless", 0)):
-            path = Path(__file__).with_name(f"{kind}_{label}.txt")
+            path = folder / f"{kind}_{label}.txt"
             for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
                 if sum(not slot[1] for slot in _SLOT.finditer(line)) != expected:
                     raise ValueError(f"{path.name}:{number} must have {expected} secret slots")

@@ -48,7 +48,7 @@ _WELL_KNOWN_HOST = re.compile(
     r"|^(?:[\w-]+\.)?(?:default\.|kube-system\.)?(?:svc\.)?cluster\.local$"
     r"|^localhost\.|^(?:www|api|app|hooks|docs|files|developer|status|support)\.[\w-]+\.(?:com|org|io|net)$"
     r"|\.(?:kernel|gnome|freedesktop|apache|gnu|debian|github|gitlab|google|postgresql|mozilla|python"
-    r"|atlassian)\.\w+$"
+    r"|atlassian|hashicorp)\.\w+$"
 )
 _CODE_OWNERS = words(
     "self this jdk sun java javax com org io net android kotlin scala os sys env settings config threading "

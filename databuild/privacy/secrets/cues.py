@@ -7,7 +7,8 @@ from databuild.privacy.secrets.shapes import PIECE
 from databuild.privacy.spans import words
 
 _OTHER_LANGUAGES = {
-    "password": "密码 密碼 口令 解压码 提取码 访问码 パスワード 비밀번호 пароль Пароль contraseña Contraseña",
+    "password": "密码 密碼 口令 解压码 提取码 访问码 パスワード 비밀번호 пароль Пароль contraseña Contraseña"
+    " khẩu",
     "pin": "验证码 安全码 动态码 解锁码",
     "token": "密钥 秘钥 私钥 令牌 凭证 凭据 授权码 激活码 恢复码 トークン 토큰 токен",
     "login": "登录 登陆 账密",
@@ -21,7 +22,7 @@ FOREIGN_LOGINS = "|".join(w for w, role in _FOREIGN.items() if role in ("login",
 WORD = re.compile(rf"({'|'.join(_FOREIGN)}|(?:(?<![\w-])--?)?[A-Za-z_]\w*+(?:[.-]\w++)*+)", re.ASCII)
 
 LINKING = words(
-    "is was are s now still just to be as been has ist lautet es est reads should set changed reset"
+    "is was are s now still just to be as been has ist lautet es est it reads should set changed reset"
 )
 """Words that join a name to its value in a sentence."""
 WRAPPING = words(
@@ -39,9 +40,9 @@ _ROLES = {
     r"|object|s_3"
     r"|row|dedupe?|lock|i_18_n|issue|project|gpg|host|recv|socket|kms|redis|duplicate|flag"
     r"|local_storage)_?keys?"
-    r"|existing_secret|(?:public_key|^design|page|next|continuation|cancellation|sync|eos|bos|pad|unk|mask|sep|cls|unexpected)_token)$",
+    r"|(?:existing|from)_secret|(?:public_key|^design|page|next|continuation|cancellation|sync|eos|bos|pad|unk|mask|sep|cls|unexpected)_token)$",
     "password": r"(?:(?<!^no)passw(?:or)?d|passw|passphrase|passcode|passwort|kennwort|wachtwoord|pass_word"
-    r"|pswd|^senha"
+    r"|pswd|passwrod|pasword|^senha"
     r"|^passe|(?:_|db|store|key|ssh|require|admin|root|user|bind)(?<!proxy_)(?<!cgi_)(?:pass|pwd|pw)"
     rf"|(?:^|_)psk|^pw|masterauth|redis(?:cli)?_auth|wi_?fi_key){_SUFFIX}",
     "pass": r"^(?:pass|pwd|passwords)$",
@@ -60,7 +61,7 @@ _ROLES = {
     rf"|secrets|(?:^|_)(?:auth|salt|sig|signature|licen[cs]e|iv)){_SUFFIX}",
     "digest": r"(?:^|_)(?:sha[_0-9]*|md_5(?:_sum)?|h_1|hash(?:es|ed)?|digest|(?:check)?sum|commits?"
     r"|rev(?:ision|ert)?"
-    r"|refs?|oid|version|tag|fingerprint|thumbprint|integrity|etag|head|tree|blob|bisect|merge|checkout"
+    r"|refs?|oid|version|tag|fingerprint|thumbprint|x_5_t|peer|integrity|etag|head|tree|blob|bisect|merge|checkout"
     r"|index|expected"
     r"|base_64|encoded|decode|release|branch)$",
     "id": r"(?:(?:^|_)(?:u?u?ids?|guid|[uc]lid|cuid|nanoid|ksuid|cid|kid|jti|tx|nonce|cursor|challenge"

@@ -37,6 +37,7 @@ _ENDING = re.compile(
 _QUOTES = str.maketrans("", "", "\"'`\\")
 _STRING = re.compile(r""""[^"]*"|(?<!\w)'[^']*'|`[^`]*`""")
 _STATEMENT = re.compile(r"[\w>]\(|=>|:=|[{};,(]\s*$|&&|\|\|")
+_ABOUT = (" count", " usage", " limit", " name")
 _GROUPS = {"pass": "password", "secret": "token", "qualified": "token"}
 """Roles that count as another role when they are only near a value."""
 
@@ -110,7 +111,7 @@ def _role_at(parts: Sequence[str], at: int) -> str:
     role = role_of(parts[at])
     if role in ("login", "user", "client") and (parts[at - 1][-1:] == "/" or parts[at].count("_") > 1):
         return ""
-    if role == "token" and parts[at + 1 : at + 3] in ([" ", "count"], [" ", "usage"], [" ", "limit"]):
+    if role in ("token", "secret") and "".join(parts[at + 1 : at + 3]) in _ABOUT:
         return ""
     ends_a_name = role in ("key", "token") or parts[at] in ("in", "into", "code", "codes")
     if ends_a_name and at > 1 and parts[at - 1] == " ":

@@ -18,9 +18,9 @@ _PLACES = (
         "The password in a URL or a connection string.",
         # The password may hold @, / and #, so it runs to the last @ before the host.
         r""":\\?/\\?/[^\s:/"'\[]{0,100}:(?![0-9]{1,5}(?:/"""
-        r"""|[?#]\w+=))((?:(?!://)[^\s"'`]){1,300})@(?=[\w\[<$({/])"""
+        r"""|[?#;]\w+=))((?:(?!://)[^\s"'`]){1,300})@(?=[\w\[<$({/])"""
         r"|(?i:%3A%2F%2F[\w.-]{0,100}%3A([\w.%~!*-]{3,300}?)%40)"
-        r"|(?<![\w/])\w{1,40}[:/]([^\s:/]{3,100})@(?:tcp\(|unix\(|/|localhost|[\w.-]{1,100}:[0-9]{2,5}\b)"
+        r"|(?<!\w)(?<!\w/)\w{1,40}[:/]([^\s:/]{3,100})@(?:tcp\(|unix\(|/|localhost|[\w.-]{1,100}:[0-9]{2,5}\b)"
         r"|(?:sqlplus|expdp|impdp|thin:) ?\w{1,40}/([^\s/]{3,100})@",
         "@|%3a%2f%2f",
     ),
@@ -55,6 +55,7 @@ _PLACES = (
         "PASSWORD",
         "The argument in which a known program takes a password.",
         rf"\b(?:(?:mysql\w{{0,8}}|mariadb[\w-]{{0,8}}|7z[az]?|unrar|rar){_REST} -p"
+        r"|mysql\w{0,8}['\"],[^\n\]]{0,200}? ['\"]-p"
         rf"|(?:sshpass|login|mongo[a-z]{{0,7}}|cqlsh|twine|unlock-keychain){_REST} -p ?"
         rf"|(?:(?:redis|valkey)-cli{_REST} -a|(?:sqlcmd|bcp|zip|unzip|ipmitool|mosquitto_[ps]ub){_REST} -P"
         rf"|snmp[a-z]{{3,8}}{_REST} -[cAX]|ldap[a-z]{{3,6}}{_REST} -w|ssh-keygen{_REST} -[NP]"
@@ -66,9 +67,8 @@ _PLACES = (
         rf"|ConvertTo-SecureString(?: -String)?|login \S{{1,100}}\s{{1,9}}password|IDENTIFIED BY"
         r"|(?i:(?:user|grant) [^\n]{1,200}? identified by|identified by(?= ['\"]))) "
         rf"|pass(?:in|out)? pass:){_ARGUMENT}",
-        " -p|-cli |snmp|ldap|ssh-keygen|openssl|secret set|signtool|community|htpasswd|rabbitmq|net use"
-        "|wpa|alias set"
-        "|securestring|machine |identified by| pass:",
+        " -p|'-p|\"-p|-cli |snmp|ldap|ssh-keygen|openssl|secret set|signtool|community|htpasswd|rabbitmq"
+        "|net use|wpa|alias set|securestring|machine |identified by| pass:",
         lines=3,
         reach=250,
     ),
@@ -76,13 +76,14 @@ _PLACES = (
         "user-and-password",
         "PASSWORD",
         "The password that follows a user name in a command or in a file of logins.",
-        r"""(?<!\S)(?:-[uUa] ?|--(?:proxy-)?(?:user|auth|creds)[ =])["']?[\w.@\\<>${}-]{1,80}[:%,]"""
+        r"""(?<!\S)(?:-[uUa] ?|-[fsSLkiv]{1,5}u |--(?:proxy-)?(?:user|auth|creds)[ =])"""
+        r"""["']?[\w.@\\<>${}-]{1,80}[:%,]"""
         r"""(?![0-9]{1,5}\b|//|-[\w-]*\}|root|docker|www-data)([!#-&(-_a-~]{3,300})"""
         r"""|/u(?:ser)?:\S{1,80} /p(?:assword)?:(\S{3,99})"""
         r"|(?<!\S)(?:-[uU]|--user(?:name)?)[ =]?\S{1,80} (?:-\w{1,12} \S{1,80} ){0,3}-[pPw] ?['\"]?"
         r"(?![0-9.:]+(?:/\w+)?(?!\S)|\w+=)(?=\S*[0-9!@#%^&*])([!#-&(-_a-~]{6,300})"
         r"|:(?:[356][34][03][26]|\*):[\w*-]{1,60}:[\w-]{1,60}:([!#-&(-_a-~]{4,100})",
-        " -u| -a|--user|--auth|--proxy|--creds|/p:|/password:|432:|6:|:*:",
+        " -u| -a|curl |--user|--auth|--proxy|--creds|/p:|/password:|432:|6:|:*:",
     ),
     Rule(
         "piped-password",
@@ -99,15 +100,15 @@ _PLACES = (
         "The password in a call that logs in, or the key in a call that signs.",
         r"(?i:auth ?[=:] ?|auth|login|sign_?in|authenticate|credentials?|authentication|bind_s"
         r"|getconnection|ftp"
-        r"|wifi\.begin|pw_set|jwt\.(?:sign|verify|encode|decode)|createhmac|aes\.(?:en|de)crypt)\("
+        r"|wifi\.begin|pw_set|jwt\.(?:sign|verify|encode|decode)|createhmac|hmac\.\w{0,6}digest|aes\.(?:en|de)crypt)\("
         rf"(?:(?:[^,(){{}}\n]{{1,200}}|\{{[^{{}}\n]{{0,200}}\}}), ?){{1,2}}?{_STRING}(?=\)|, ?[^\"' ])"
         rf"|(?i:pass(?:word|wd)[^\n]{{0,20}}?\.(?:fill|type|send_?keys)|hashpw|checkpw"
-        rf"|bcrypt\.\w{{4,12}}|hmac\.new)\(b?{_STRING}"
+        rf"|bcrypt\.\w{{4,12}}|hmac\.new|[.:]auth(?=\([^,()]{{0,99}}\))|aes\.new(?:\([\w.]{{1,30}})?)\(b?{_STRING}"
         rf"|(?:mysqli?_connect|new (?:mysqli|Sequelize|PDO))\((?:[^,\n]{{1,200}}, ?){{2}}{_STRING}"
         rf"|{_STRING}\.toCharArray\(\)\)",
         "auth(|auth=|auth =|auth:|authenticat|login(|signin(|sign_in_|credential|_bind_s_"
         "|connection(|ftp(|wifi|_pw_set|jwt.|hmac|mysql|sequelize(|pdo(|tochararray"
-        "|crypt|pw(|.fill(|.type(|keys(",
+        "|crypt|aes.new|pw(|.fill(|.type(|keys(",
     ),
 )
 _COOKIES = Rule(

@@ -33,7 +33,7 @@ BEFORE, AFTER = 120, 70
 """How many characters on each side of a value count as evidence."""
 
 _NAMES = (
-    "pass|pw|pswd|secret|token|key|cred|auth|sess|_sid_|_sig|_pin_|_puk_|_pat_|salt|pepper|otp|_cv"
+    "pass|pw|pswd|pasw|secret|token|key|cred|auth|sess|_sid_|_sig|_pin_|_puk_|_pat_|salt|pepper|otp|_cv"
     "|cookie|bearer"
     f"|_sk_|_ak_|psk|licen|jwt|_sas_|seed| code|mnemonic|kennwort|wachtwoord|senha|{FOREIGN_SECRETS}"
 )
@@ -42,22 +42,31 @@ _ASSIGNED = Rule(
     "",
     "The value of something that is named like a password, key or token.",
     rf"""(?x)(?P<name>(?<![\w.-])[\w.-]{{2,80}}+(?:[ ]codes?\b)?|{FOREIGN_SECRETS})
-    (?:\\{{0,3}}["'`]\]?|\*\*|\[\])?+
+    (?:\\{{0,3}}["'`]\]?|\*\*|\[?\])?+
     (?:(?:(?::[ ]?&?[A-Za-z\[\] |]{{3,24}}?|[ ]string)(?=[ ]=))?[ \t]{{0,40}}+           # a type
         (?:(?::=|=>|[!=]==?|\?=|\|\|=?|\?\?|<-|->|:-|:(?!:)|[=>|])(?:\*\*[ ])?[ \t]{{0,40}}+   # a sign
             (?:(?:[|>]-?|\()?\r?\n[ \t]{{1,40}}(?:-[ ])?(?![A-Z_]++=)(?=\S++\r?$(?<!:)))?  # on the next line
           |[,(][ ]?(?=b?["'])|[都就还]?(?:是|为|は|[改换设]置?[成为]了?)[ :]{{0,3}})
       |[,;]?\s{{1,40}}["']?(?:--)?[vV]alue["']?[ ]?[:= ][ ]?|</(?:key|name)>\s{{0,40}}<(?:string|value)>
       |[ ][^<>\n]{{1,80}}">(?=[^<\n]+</)
-      |"[ ]\{{[^{{}}]{{0,200}}?default[ ]{{1,20}}=[ ]
-      |(?:[ ](?:for|of|on|to)[ ][\w .@-]{{1,40}}?)?
+      |(?<=")[ ]\{{[^{{}}]{{0,200}}?default[ ]{{1,20}}=[ ]
+      |(?:[ ](?:for|of|on|to|in|van|d[aeou]|del|für|von)[ ][\w .@-]{{1,40}}?)?
         (?:'s|[ ](?:(?:is|was|has[ ]been)[ ])?(?:set|changed|reset)[ ]to
-          |[ ](?:is|was|ist|lautet|es|est|to|should[ ]be))
-        (?:[ ](?:now|still|just))?:?[ ]|[ ]\((?=[^\s()]+\))|[ ]\[(?=base64:)
+          |[ ](?:is|was|ist|lautet|es|(?:c')?est|é|là|to|should[ ]be))
+        (?:[ ](?:now|still|just))?:?(?:[ ]|\r?\n(?=\S++\r?$))|[ ]\((?=[^\s()]+\))|[ ]\[(?=base64:)
       |(?P<space>[ \t]{{1,40}}+(?:\\\n[ ]{{0,20}})?|(?<=[^\0-\x7f])))""",
     _NAMES.lower(),
 )
 _LITERAL = Rule("quoted-password", "PASSWORD", "A password in quotes, whatever signs it has.")
+_OFFERED = Rule(
+    "offered-password",
+    "",
+    "What someone says to use as a password.",
+    r"\b(?:use|try|with|enter|type) ([\w-]{6,80}) (?:as|for) (?:the |your |my )?(?:\w{1,20} )?passw",
+    "passw",
+    reads="lower",
+    reach=130,
+)
 _NEAR_CUE = Rule(
     "word-near-cue",
     "",
@@ -82,7 +91,7 @@ _VALUE = re.compile(
     re.ASCII,
 )
 _REST = re.compile(rf"{_BARE}*+")
-_PHRASE = re.compile(r"[a-z]{3,12}(?: [a-z]{3,12}){2,23}(?=[.,]?\r?$|[,)])", re.MULTILINE)
+_PHRASE = re.compile(r"[a-z]{3,12}(?: [a-z]{3,12}){2,23}(?=[.,]?\r?$|[,)]| if | so )", re.MULTILINE)
 _NEXT_SETTING = re.compile(r"[&;,](?=[A-Za-z_][\w.-]{1,40}=[^=])|;(?=[A-Z][a-z]+$)|</|\]\]>")
 _OPENERS = {")": "(", "]": "[", "}": "{", ">": "<"}
 
@@ -124,6 +133,9 @@ def propose(text: Text) -> Iterator[Proposal]:
         if shape.family != "harmless":
             yield Proposal(place.start, place.end, RULES[place.rule], shape)
     yield from _named_values(text)
+    for offer in _OFFERED.matches(text):
+        if (shape := shape_of(text.raw[slice(*offer.span(1))], "password")).family in _WORDS:
+            yield Proposal(*offer.span(1), _OFFERED, shape)
     yield from _unusual_words(text)
 
 
@@ -161,8 +173,8 @@ def _named_values(text: Text) -> Iterator[Proposal]:
 def _only_follows(text: Text, link: re.Match[str], value: tuple[int, int, bool], shape: Shape) -> bool:
     """Whether what comes after a name is not its value, but the rest of a sentence or a command."""
     (start, end, quoted), name = value, link["name"]
-    if _PIPED.search(text.before(start, 100)):
-        return True  # $TOKEN | docker login
+    if _PIPED.search(text.before(start, 100)) or text.before(start, 8) == "!secret ":
+        return True  # $TOKEN | docker login, or YAML's !secret before the name of one
     if not quoted and link[0].endswith(" is ") and {"says=sentence", "ordinary"} <= set(shape.traits):
         return True
     verb = name.lower() == "pass" and not text.before(link.start(), 4).endswith(("the ", "my ", "new "))

@@ -12,7 +12,7 @@ from importlib.resources import files
 from databuild.privacy.rules import Text
 from databuild.privacy.secrets.evidence import context_of, features
 from databuild.privacy.secrets.proposals import Proposal, propose
-from databuild.privacy.secrets.tokens import PUBLIC_BLOCK, find_certain
+from databuild.privacy.secrets.tokens import PUBLIC_KEYS, find_certain
 from databuild.privacy.spans import Span
 
 REPLACE_FROM = 0.35
@@ -25,7 +25,7 @@ def find_secrets(text: Text) -> Iterator[Span]:
     """The certain secrets, and the likely ones. Of two proposals that overlap, the first wins."""
     certain, taken = list(find_certain(text)), bytearray(len(text.raw))
     yield from certain
-    public = [block.span() for block in PUBLIC_BLOCK.finditer(text.plain)]
+    public = [key.span() for form in PUBLIC_KEYS for key in form.finditer(text.plain)]
     for start, end in [span[:2] for span in certain] + public:
         taken[start:end] = b"\1" * (end - start)
     wholes: dict[int, int] = {}

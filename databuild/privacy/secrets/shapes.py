@@ -24,7 +24,8 @@ _STAND_IN = re.compile(
     r"""^(?:<[^<>]*>(?:\.[a-z].*)?|<[a-z_-]*|\[[A-Za-z_ .-]*\]?|\$\{[\w{ ].*|\$\((?:<.*|[\w./-]*(?:[ )].*)?)
         |\{\{.*|\#\{.*|\{[\w.\[\]'"!:()-]*\}|%\(?\w+\)?[%s]|%[+\#]?[a-z]|\$[0-9]|\$[A-Z_][A-Z0-9_]*
         |\$[a-z_][A-Za-z_]*(?:(?:->|[.:\[]).*)?|[:@][a-z_]+|__\w+__|![A-Za-z][a-z]+|\W*|[0-]+
-        |(?:String|Int|ID)!|\*[a-z]+\*|\?[A-Za-z][a-z.]+|yyy+)$
+        |(?:String|Int|ID)!|\*[a-z]+\*|\?[A-Za-z][a-z.]+|yyy+
+        |\$[A-Z]+_[A-Z_]+[-/:.].*|%?env\([\w:]+\)%?|%[a-z]+[._][a-z._]+%|\[[a-z]+\(.*\)\]|whsec_|[a-z]{2,3}_(?:[a-z]+_)?)$
     |(?i:(?:your|insert|replace|enter|paste|put|add)[-_ ]|your[a-z]*$|x{3,}$|dummy|change[-_ ]?(?:me|this)
         |replace[-_]?me|(?:env|vault|op|arn|ref\+\w+|file|secretsmanager):|enc[(\[])|anonymous@$""",
     re.VERBOSE | re.ASCII,
@@ -46,10 +47,10 @@ _EXPRESSION = re.compile(
 )
 _PATH = re.compile(
     r"(?:(?:[a-z+]{2,16}:|(?=//[\w.-]+[:.][\w.]+/))//|~/|\.{1,2}/|[A-Z]:\\)\S*"
-    r"|(?:/[a-z_.][\w.-]*)+/?|@?[a-z_.-]+(?:/[a-z_.][\w.-]*)+"
+    r"|(?:/[a-z_.][\w.-]*)+/?|//[0-9a-f]{64}|@?[a-z_.-]+(?:/[a-z_.][\w.-]*)+"
     r"|[\w./@+-]+\.(?:py|[cm]?[jt]sx?|jsonl?|ya?ml|toml|txt|md|pem|key|env|ini|conf|cfg|go|rs|rb|java"
     r"|sh|html|php|log|crt|p12|jks|pub|csv|xml|sql|com|org|net|io|css|png|jpg|svg"
-    r"|zip|t?gz|whl|xlsx|pdf|jar)(?:(?::L?[0-9]+)*|-[0-9]+-.*)"
+    r"|so(?:\.[0-9]+)*|zip|t?gz|whl|xlsx|pdf|jar)(?:(?::L?[0-9]+)*|-[0-9]+-.*)"
     r"|[\w./@+-]+\.[a-z]{1,6}(?:#L[0-9L-]+|:[0-9]+:\S*)|[A-Za-z_]{3}[\w.]*\.(?:c|h|sdk|swift|kt|cs|cpp)"
 )
 _TERM = re.compile(
@@ -63,7 +64,7 @@ _TERM = re.compile(
     |(?-i:(?:[a-z_]{2,}\.){3,}[a-z_]+[0-9]{0,3}|[a-z]+\|[a-z|]+[|:][a-z|:,0-9]+)  # a module, or form rules
     |(?:(?:[0-9a-f]{7,40}|head)(?:[~^+][0-9]{0,3})?\.{2,3}\S*|[0-9a-f]{7,40}[~^][0-9]{0,3})  # git revisions
     |(?-i:[0-9a-f]{2}/[0-9a-f]{6,38}(?:/[0-9]*)?)|[~<>]?\$[0-9][0-9,.-]*[kmb]?|[0-9.]{1,6}%|\.[a-z]+\.\w+
-    |[-dl](?:[r-][w-][xst-]){3}[@+]?
+    |[-dl](?:[r-][w-][xst-]){3}[@+]?|[0-9]\.[0-9]+e[-+][0-9]+|[a-z]+controller\#[a-z_]+|tls_\w+_sha[0-9]+
     |[a-z]{2}_[a-z]{2}\.(?:utf|iso)[0-9-]+|\#[0-9a-f]+|[0-9]+\#[a-z_]+-?[0-9]+|--?[a-z][a-z-]*(?:=.*)?
     |(?-i:@?[a-z][a-z0-9/+-]*(?=@[0-9]+\.[0-9]+\.)|[a-z/-]+)@(?:[v^~]?[0-9]{1,2}(?:\.\w+)*|[0-9a-f]{7,})
     |(?-i:[A-Z]{2}[0-9]{2}[A-Z]{0,4}[0-9]{10,24}|[a-z]+/[A-Z_]+|@[a-z.-]+(?::[0-9]+)?)
@@ -218,7 +219,7 @@ def _classify_alone(value: str, may_be_a_term: bool) -> list[str]:
         varied = len(set(value)) > 3 + (len(value) > 20)
         return ["hex", *traits] if varied or (len(value) < 13 and not may_be_a_term) else ["harmless"]
     if " " in value:
-        if re.search(r" --?[a-z]|^--?[a-z]|/\w+\.", value) and wordiness(value) > 0.7:
+        if re.search(r" --?[a-z]|^--?[a-z]|/[\w-]+\.", value) and wordiness(value) > 0.7:
             return ["harmless"]  # a command
         scrambled = len(value) > 20 and wordiness(value) < 0.3 and value.count(" ") < 5 and is_random(value)
         return ["generated", "brackets"] if scrambled else ["phrase", f"spaces={min(value.count(' '), 3)}"]
@@ -253,7 +254,9 @@ def _token(value: str) -> list[str]:
     alphabet = "hex" if re.fullmatch("[0-9a-f]+", body) else "lower" if body.islower() else "mixed"
     traits = ["random", f"alphabet={'upper' if value.isupper() else alphabet}"]
     prefix = value[: value.index(body)].lower()
-    if _PUBLIC_START.match(value) or (len(parts) > 1 and parts[0] in _ID_PREFIXES and "secret" not in value):
+    # A random token starts with one or two letters and a dash by chance, but then it has more dashes.
+    labelled = parts[0] in _ID_PREFIXES and len(parts) > 1 and (len(parts) == 2 or len(parts[0]) > 2)
+    if _PUBLIC_START.match(value) or (labelled and "secret" not in value):
         traits.append("prefix=id")
     elif re.search(r"(?:\b|_)(?:\w?[sa]k|key|tok|token|secret|pat|api|live|prod|test)[-_.]", prefix):
         traits.append("prefix=key")

@@ -124,7 +124,7 @@ _GROUPED = (
         "Recovery codes, an app password or an authenticator's key, written in groups.",
         r"(?i:(?:backup|recovery) codes?|恢复码)(?:(?: [\w']{1,12}){0,6}(?::| are)|是|:)?"
         rf":?\s{{1,4}}({_CODE}(?:[,\s]{{1,3}}{_CODE}){{0,20}})|\b((?:[0-9]{{6}}-){{7}}[0-9]{{6}})\b"
-        r"""|(?i:app password|secret|key|seed|密钥|pass(?:word)?(?= ?[:=]))[^\n]{0,20}?\b"""
+        r"""|(?i:app password|secret|key|seed|密钥|pass(?:word)?(?= ?[:=]))[^\n]{0,40}?\b"""
         r"((?:[A-Z2-7]{4} ){3,15}[A-Z2-7]{4}|(?:[a-z0-9]{4} ){3,7}[a-z0-9]{4})\b",
         "backup code|recovery|bitlocker|恢复|app pass|2fa|mfa|otp|authenticator|two-factor|两步|smtp|mail",
         lambda code: is_random(code) or bool(re.match("[0-9]{4}", code)),
@@ -154,10 +154,16 @@ _GROUPED = (
         lines=2,
     ),
 )
-PUBLIC_BLOCK = re.compile(
+_PUBLIC_BLOCK = re.compile(
     r"-----BEGIN (?:CERTIFICATE(?: REQUEST)?|[A-Z ]{0,9}PUBLIC KEY(?: BLOCK)?|(?:PGP|SSH) SIGNATURE)-----"
     r"(?:\s{1,40}(?:[A-Za-z0-9+/=]++|(?:Version|Comment): [^\n]*+)(?=\s*?[\r\n\"']|\Z))++"
 )
+PUBLIC_KEYS = (
+    _PUBLIC_BLOCK,
+    re.compile(r'"kty": ?"\w++"(?:,\s{0,40}"(?:kid|use|alg|crv|[xyne]|x5t)": ?"[\w.-]*+")++'),
+    re.compile(r"v=DKIM1(?:; ?[a-z]=[\w+/=]*+)++"),
+)
+"""Keys that are meant to be published: in PEM, in a JSON Web Key and in a mail domain's record."""
 
 
 def find_certain(text: Text) -> Iterator[Span]:
