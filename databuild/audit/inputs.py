@@ -19,9 +19,9 @@ from databuild.progress import SILENT, Reporter
 from databuild.sources.golden.read import read_golden
 from databuild.store import Version, load_version
 from databuild.store.ledger import record as ledger
+from databuild.store.records.version import MANIFEST
 from databuild.store.scans import scanning_once
 from databuild.store.versions.paraphrases import paraphrase_basis
-from databuild.store.versions.version import MANIFEST
 from databuild.workspace import is_dataset_folder
 
 

@@ -7,8 +7,8 @@ from databuild.example import CONTROL, CORRECTION, Example
 from databuild.progress import Reporter
 from databuild.replay import Message, render
 from databuild.store import Dataset
-from databuild.store.ledger.fingerprints import row_key
 from databuild.store.ledger.record import record_shown
+from databuild.store.records.fingerprints import row_key
 from databuild.tables import as_text
 from databuild.text import count
 

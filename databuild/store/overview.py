@@ -9,7 +9,7 @@ from databuild.example import SPLITS, Example, SplitName
 from databuild.replay import render
 from databuild.store.dataset import Dataset, Version
 from databuild.store.ledger import record as ledger
-from databuild.store.ledger.fingerprints import row_key
+from databuild.store.records.fingerprints import row_key
 from databuild.store.versions.parent import earlier_ids, find_parent, given_side
 
 

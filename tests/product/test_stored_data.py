@@ -8,8 +8,8 @@ import pytest
 
 from databuild.sources.golden.add import task_id
 from databuild.store import load_version, open_dataset
-from databuild.store.forget.tombstones import text_keys
-from databuild.store.ledger.fingerprints import row_key
+from databuild.store.records.fingerprints import row_key
+from databuild.store.records.tombstones import text_keys
 from tests.conftest import REPOSITORY
 from tests.support import history, pools, world
 from tests.support.pools import files

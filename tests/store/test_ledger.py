@@ -12,7 +12,7 @@ from databuild.hygiene.similarity import similarity
 from databuild.store import load_version, open_dataset
 from databuild.store.forget.erase import forget
 from databuild.store.ledger import record as ledger
-from databuild.store.ledger.fingerprints import resemblances, sketch
+from databuild.store.records.fingerprints import resemblances, sketch
 from tests.support.pools import frozen, ids, put, reworded, row, rows, search, task
 
 GREEDY = {"ratios": (1, 1, 98)}

@@ -8,7 +8,7 @@ from databuild.example import Example
 from databuild.privacy import SECRET_TYPES
 from databuild.sources.reasons import REASONS
 from databuild.store import Intake, Version
-from databuild.store.versions.version import freezable
+from databuild.store.records.version import freezable
 from databuild.text import count
 
 _ALREADY_THERE = "already_in_pool"

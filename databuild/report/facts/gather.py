@@ -18,9 +18,9 @@ from databuild.report.listing import Listing
 from databuild.report.masking import Masker
 from databuild.report.terms import explain
 from databuild.store import Dataset, Version
-from databuild.store.forget.tombstones import Tombstones
 from databuild.store.intake_log import distinct
 from databuild.store.ledger import record as ledger
+from databuild.store.records.tombstones import Tombstones
 from databuild.text import count
 
 

@@ -9,7 +9,7 @@ from databuild.identity import comparable_text
 from databuild.replay import Message
 from databuild.store import Version
 from databuild.store.dataset import list_datasets
-from databuild.store.forget.tombstones import is_commonplace, plain_form
+from databuild.store.records.tombstones import is_commonplace, plain_form
 from databuild.store.versions.parent import given_side
 
 SAID_IN_HOLDOUT = "Not shown: a holdout row has the same words."

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from databuild.example import Example
 from databuild.privacy import session_pseudonym
-from databuild.store.ledger.fingerprints import group_hash
+from databuild.store.records.fingerprints import group_hash
 from importers import Turn
 
 

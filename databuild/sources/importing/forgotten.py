@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from databuild.example import Example
-from databuild.store.forget.tombstones import Tombstones
+from databuild.store.records.tombstones import Tombstones
 from importers import Turn
 from importers.recording import Recording
 

@@ -18,7 +18,7 @@ from databuild.sources.importing.batches import all_required
 from databuild.sources.mining.candidates import Candidate
 from databuild.sources.mining.replays import CONVERSATION
 from databuild.sources.mining.terms import terms
-from databuild.store.ledger.fingerprints import group_hash
+from databuild.store.records.fingerprints import group_hash
 from databuild.target import Target
 from databuild.text import cut
 

@@ -16,7 +16,7 @@ from databuild.sources.mining.candidates import Candidate, LeadCleaner, Selector
 from databuild.sources.mining.gate import NOT_STANDALONE, describe_target
 from databuild.sources.mining.prefilter import OVER_LIMIT, Lead, shortlist
 from databuild.sources.mining.reranking import reranked
-from databuild.store.ledger.fingerprints import group_hash
+from databuild.store.records.fingerprints import group_hash
 from databuild.target import Target
 
 NAMES_THE_SKILL = "names_the_skill"

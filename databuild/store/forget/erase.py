@@ -14,7 +14,10 @@ from databuild.store import commit
 from databuild.store.dataset import INTAKES, Dataset, Version, list_datasets, read_version
 from databuild.store.drops import erase_drops
 from databuild.store.forget import traces
-from databuild.store.forget.tombstones import (
+from databuild.store.intake_log import encode_intakes
+from databuild.store.records.entries import Entry, appended, new_entry
+from databuild.store.records.fingerprints import RowFingerprint, group_hash, value_key
+from databuild.store.records.tombstones import (
     Tombstones,
     is_commonplace,
     plain_form,
@@ -22,9 +25,6 @@ from databuild.store.forget.tombstones import (
     turn_of,
     typed_texts,
 )
-from databuild.store.intake_log import encode_intakes
-from databuild.store.ledger.entries import Entry, appended, new_entry
-from databuild.store.ledger.fingerprints import RowFingerprint, group_hash, value_key
 from databuild.store.scans import forget_scans
 from databuild.store.versions.parent import earlier_ids
 

@@ -21,8 +21,9 @@ from databuild.hygiene.similarity import passages
 from databuild.identity import comparable_text
 from databuild.store.dataset import Dataset, Version
 from databuild.store.ledger import rewordings
-from databuild.store.ledger.entries import Entry
-from databuild.store.ledger.fingerprints import (
+from databuild.store.ledger.memory import known_entries
+from databuild.store.records.entries import Entry
+from databuild.store.records.fingerprints import (
     RowFingerprint,
     group_columns,
     group_hash,
@@ -31,7 +32,6 @@ from databuild.store.ledger.fingerprints import (
     row_fingerprint,
     row_key,
 )
-from databuild.store.ledger.memory import known_entries
 from databuild.workspace import Workspace
 
 Hits = Iterator[tuple[str, set[int]]]

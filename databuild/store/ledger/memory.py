@@ -11,7 +11,7 @@ import msgspec
 from databuild.errors import DatabuildError
 from databuild.files import write_atomic
 from databuild.store.dataset import LEDGER, Dataset, list_datasets
-from databuild.store.ledger.entries import Entry, Event, parse_ledger, with_entries
+from databuild.store.records.entries import Entry, Event, parse_ledger, with_entries
 from databuild.workspace import Workspace
 
 _COPIED: tuple[Event, ...] = ("seen", "opened", "reviewed")

@@ -8,10 +8,10 @@ from databuild.errors import DatabuildError
 from databuild.example import Example
 from databuild.progress import SILENT, Reporter
 from databuild.store.dataset import Dataset, Version
-from databuild.store.ledger.entries import Entry, Event, new_entry
 from databuild.store.ledger.exposure import Sighting, exposure, sightings
-from databuild.store.ledger.fingerprints import RowFingerprint, group_columns, row_fingerprint, row_key
 from databuild.store.ledger.memory import known_entries, remember
+from databuild.store.records.entries import Entry, Event, new_entry
+from databuild.store.records.fingerprints import RowFingerprint, group_columns, row_fingerprint, row_key
 from databuild.store.upgrade import UpgradeBlocked
 from databuild.text import count
 from databuild.workspace import Workspace

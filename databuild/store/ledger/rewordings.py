@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from databuild.example import Example
 from databuild.hygiene.similarity import normalise, similarity
 from databuild.identity import comparable_text
-from databuild.store.ledger.fingerprints import (
+from databuild.store.records.fingerprints import (
     OWN_ID,
     RowFingerprint,
     agreeing_bands,

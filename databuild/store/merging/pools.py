@@ -8,9 +8,9 @@ from pathlib import Path
 from databuild.errors import DatabuildError
 from databuild.example import REPLAY, Example
 from databuild.files import has_conflict
-from databuild.store.forget.tombstones import Tombstones
 from databuild.store.merging.conflicts import Choose, Disagreement, Side, merge_fields
 from databuild.store.merging.git import BASE, OURS, THEIRS, GitMerge
+from databuild.store.records.tombstones import Tombstones
 from databuild.store.rows import decode_row, is_conflict_marker, later_copy, lines
 from databuild.store.upgrade import with_column_moved
 from databuild.store.versions.parent import earlier_ids

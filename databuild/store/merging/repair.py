@@ -10,14 +10,14 @@ from databuild.store import commit
 from databuild.store.dataset import INTAKES, LEDGER, POOL, Dataset, list_datasets
 from databuild.store.dataset_settings import DatasetSettings
 from databuild.store.forget.erase import Forgetting, finish_forgetting
-from databuild.store.forget.tombstones import Tombstones
-from databuild.store.ledger.entries import parse_ledger
 from databuild.store.merging.conflicts import Choose, Disagreement, Side, Sides, merge_fields, sides_of
 from databuild.store.merging.git import GitMerge, find_merge
 from databuild.store.merging.pools import JoinedPool, join_pool
 from databuild.store.merging.versions import VersionRepair, plan_versions
+from databuild.store.records.entries import parse_ledger
+from databuild.store.records.tombstones import Tombstones
+from databuild.store.records.version import MANIFEST
 from databuild.store.rows import encode_rows, is_conflict_marker, lines
-from databuild.store.versions.version import MANIFEST
 from databuild.workspace import SETTINGS, Workspace
 
 _GIT_FILES = (".gitattributes", ".gitignore")

@@ -13,7 +13,7 @@ from databuild.files import has_conflict, parse_record
 from databuild.store.merging.conflicts import one_side
 from databuild.store.merging.git import BASE, OURS, THEIRS, GitMerge
 from databuild.store.names import version_number
-from databuild.store.versions.version import MANIFEST, checked_files
+from databuild.store.records.version import MANIFEST, checked_files
 
 Files = Mapping[str, bytes]
 

@@ -8,7 +8,7 @@ from databuild.example import Example
 from databuild.store.choose import open_dataset
 from databuild.store.dataset import Dataset, Version
 from databuild.store.names import version_number
-from databuild.store.versions.version import freezable
+from databuild.store.records.version import freezable
 from databuild.workspace import Workspace
 
 

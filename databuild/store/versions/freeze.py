@@ -17,12 +17,12 @@ from databuild.progress import SILENT, Reporter
 from databuild.store.dataset import LEDGER, Dataset, Version, list_datasets
 from databuild.store.ledger.exposure import Sighting, exposure, seen_rows, sightings
 from databuild.store.pages import withdraw_pages
+from databuild.store.records.version import freezable
 from databuild.store.rows import row_lines
 from databuild.store.scans import Scanner, scanning_once
 from databuild.store.versions import manifest
 from databuild.store.versions.options import SplitOptions
 from databuild.store.versions.parent import Parent, find_parent, given_side, next_number, pins, train_or_val
-from databuild.store.versions.version import freezable
 from databuild.text import count
 
 # Named by a string so that a plain split doesn't wait for the settings' library to load.

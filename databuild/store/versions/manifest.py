@@ -8,9 +8,9 @@ from typing import Any
 
 from databuild.example import SPLITS, Example, SplitName
 from databuild.files import FORMAT_VERSION, NEWEST_FORMAT, json_line, sha256
+from databuild.store.records.version import GROUPS, MANIFEST, manifest_digest
 from databuild.store.rows import encode, joined
 from databuild.store.upgrade import needs_format_2
-from databuild.store.versions.version import GROUPS, MANIFEST, manifest_digest
 from databuild.text import count
 
 Splits = Mapping[SplitName, Sequence[Example]]

@@ -7,8 +7,8 @@ from typing import Self
 
 from databuild.example import Example
 from databuild.files import fingerprint
-from databuild.store.ledger.entries import Entry
-from databuild.store.ledger.fingerprints import group_hash, row_key, text_key
+from databuild.store.records.entries import Entry
+from databuild.store.records.fingerprints import group_hash, row_key, text_key
 
 COMMONPLACE_BYTES = 30
 """A shorter message, such as "go on", is forgotten only within its own session."""

@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from databuild.errors import DatabuildError
 from databuild.example import SplitName
 from databuild.files import FORMAT_VERSION, NEWEST_FORMAT, parse_record
-from databuild.store.ledger.fingerprints import RowFingerprint
+from databuild.store.records.fingerprints import RowFingerprint
 from databuild.store.rows import is_conflict_marker, lines
 
 Event = Literal["seen", "opened", "reviewed", "forgotten", "deleted"]
