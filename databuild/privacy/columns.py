@@ -10,6 +10,8 @@ MAX_ROW_CHARS = 2000
 
 
 class Cell(NamedTuple):
+    """Where a value of a pasted table stands, and the heading of its column."""
+
     heading: str
     start: int
     end: int

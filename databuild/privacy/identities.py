@@ -36,6 +36,8 @@ _GIT_SETTING = re.compile(
 
 @dataclass(frozen=True, repr=False)
 class Identities:
+    """The user's own names and logins, and the terms on their deny and allow lists."""
+
     names: frozenset[str] = frozenset()
     emails: frozenset[str] = frozenset()
     logins: frozenset[str] = frozenset()

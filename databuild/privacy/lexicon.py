@@ -15,6 +15,8 @@ _HAN_WORD = re.compile(f"[{HAN}]{{2,}}")
 
 
 class Names(NamedTuple):
+    """The given and family names that the anonymizer knows."""
+
     given: frozenset[str]
     family: frozenset[str]
     every: frozenset[str]

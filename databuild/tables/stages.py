@@ -22,6 +22,8 @@ from databuild.workspace import is_dataset_folder
 
 @dataclass(frozen=True)
 class Duplicate:
+    """A row that was dropped, and the place of the row that it repeats."""
+
     place: str
     matched: str
     similarity: float
@@ -31,6 +33,8 @@ class Duplicate:
 
 @dataclass(frozen=True)
 class Anonymized:
+    """What anonymizing a table changed, and what it could not scan."""
+
     rows: int
     changed: int
     findings: Counter[str]
@@ -44,6 +48,8 @@ class Anonymized:
 
 @dataclass(frozen=True)
 class Deduplicated:
+    """How many rows a table had, and which of them were duplicates."""
+
     rows: int
     duplicates: tuple[Duplicate, ...]
     notes: tuple[str, ...]

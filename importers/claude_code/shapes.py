@@ -8,15 +8,19 @@ from importers.records import Format, mapping
 
 
 class Shape(msgspec.Struct, rename="camel", gc=False):
-    pass
+    """The base of the parts of a record, whose keys are in camel case."""
 
 
 class ToolInput(msgspec.Struct):
+    """The arguments of a tool call that name a skill or a subagent."""
+
     skill: Any = None
     subagent_type: Any = None
 
 
 class Block(Shape):
+    """One part of a message: text, a tool call or its result."""
+
     type: str = ""
     text: str | None = None
     name: str | None = None
@@ -38,11 +42,15 @@ def text_of(content: Content) -> str:
 
 
 class Message(Shape):
+    """What the user or the model said in one record."""
+
     content: Content = None
     model: Any = None
 
 
 class Attachment(Shape):
+    """Something added to the conversation, such as a prompt typed while the agent was working."""
+
     type: str = ""
     prompt: Content = None
     command_mode: Any = None
@@ -51,11 +59,15 @@ class Attachment(Shape):
 
 
 class Fork(Shape):
+    """The session and message from which this session branched off."""
+
     session_id: str | None = None
     message_uuid: str | None = None
 
 
 class Record(Shape):
+    """One line of a transcript."""
+
     type: str = ""
     uuid: str | None = None
     session_id: str | None = None

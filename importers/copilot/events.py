@@ -21,6 +21,8 @@ _NAMES_INSTRUCTIONS = {"skill": "skill", "task": "agent_type", "runSubagent": "a
 
 
 class Data(msgspec.Struct, rename="camel"):
+    """The fields of all types of event together. Each type fills a few."""
+
     content: Any = None
     source: Any = None
     is_autopilot_continuation: Any = None
@@ -42,6 +44,8 @@ class Data(msgspec.Struct, rename="camel"):
 
 
 class Event(msgspec.Struct, rename="camel"):
+    """One line of a session's event log."""
+
     type: str = ""
     id: str | int | None = None
     timestamp: Any = None

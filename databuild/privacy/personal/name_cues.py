@@ -10,6 +10,8 @@ from databuild.privacy.rules import Text
 
 
 class Cue(IntEnum):
+    """How strongly the words around a capitalized word say that it names a person."""
+
     THING = 0
     """What stands here is a product or a place: "the Jordan form", "in Austin"."""
     NONE = 1
