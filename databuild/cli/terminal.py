@@ -90,6 +90,7 @@ class TerminalReporter(Reporter):
             redirect_stderr=False,
         )
         self._task = self._bar.add_task("")
+        self._on_terminal = self._bar.console.is_terminal
         self._activity = ""
         self._last_line = time.monotonic()
         self._lock = threading.Lock()
@@ -113,7 +114,7 @@ class TerminalReporter(Reporter):
 
     def progress(self, activity: str, done: int, total: int | None = None) -> None:
         with self._lock:
-            if self._bar.console.is_terminal:
+            if self._on_terminal:
                 if activity != self._activity:
                     self._bar.remove_task(self._task)
                     self._task = self._bar.add_task(plain(activity).plain, total=total)

@@ -101,10 +101,11 @@ class Anonymizer:
         return row if result == row else result, cleaned.findings
 
     def _clean_structure(self, walk: Callable[[Change], Any], project: str, only: bool) -> CleanedValues:
-        relative, pieces = relative_to(project), collect(walk)
+        relative, (pieces, values) = relative_to(project), collect(walk)
         anonymizer = self.with_paths([project]) if project else self
         cleaned = anonymizer._clean([relative(piece.text) for piece in pieces], pieces, only)
-        values = walk(dict(zip(pieces, cleaned.texts, strict=True)).__getitem__)
+        if cleaned.texts != tuple(piece.text for piece in pieces):
+            values = walk(dict(zip(pieces, cleaned.texts, strict=True)).__getitem__)
         doubts = sorted({replaced.rule for replaced in cleaned.replacements if replaced.doubtful})
         return CleanedValues(values, cleaned.findings, tuple(doubts), cleaned.replacements)
 
@@ -117,7 +118,10 @@ class Anonymizer:
         for _ in range(MAX_PASSES):
             if not unsettled:
                 return Cleaned(tuple(current), numbering.findings, tuple(numbering.replacements.values()))
-            found = {i: self._find(pieces[i]._replace(text=current[i]), secrets_only) for i in unsettled}
+            found = {i: self._find(Piece(current[i], *pieces[i][1:]), secrets_only) for i in unsettled}
+            if not any(found.values()) and not any(repeats.known for repeats in sought):
+                unsettled = []
+                continue
             sought.append(Repeats((current[i][s.start : s.end], s) for i in found for s in found[i]))
             unsettled = []
             for index, (text, piece) in enumerate(zip(current, pieces, strict=True)):

@@ -75,14 +75,14 @@ def map_value(value: Any, change: Change, label: str = "", depth: int = 0) -> An
 
 def pieces_of(text: str) -> list[Piece]:
     """The texts inside a tool call's JSON arguments, free of escapes, or else `text` itself."""
-    return collect(lambda change: _map_json(text, change, 0)) if text.startswith('{"') else [Piece(text)]
+    return collect(lambda change: _map_json(text, change, 0))[0] if text.startswith('{"') else [Piece(text)]
 
 
-def collect(walk: Callable[[Change], Any]) -> list[Piece]:
-    """The different pieces that a walk meets, in order."""
+def collect(walk: Callable[[Change], Any]) -> tuple[list[Piece], Any]:
+    """The different pieces that a walk meets, in order, and its result when none of them changes."""
     pieces: dict[Piece, None] = {}
-    walk(lambda piece: pieces.setdefault(piece) or piece.text)
-    return list(pieces)
+    unchanged = walk(lambda piece: pieces.setdefault(piece) or piece.text)
+    return list(pieces), unchanged
 
 
 def _map_member(parent: Mapping[Any, Any], key: Any, change: Change, label: str, depth: int) -> Any:

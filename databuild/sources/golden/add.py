@@ -67,18 +67,18 @@ def add_golden(
     _check_triggers(golden.rows, scorer or dataset.scorer)
     with scanning_once(dataset.workspace, anonymizer) as scanner:
         cleaned, failed, removed, personal = _clean_all(golden.rows, dataset, scanner, anonymize, reporter)
-        for row in cleaned:
-            scanner.give_id(row, task_id(row.task_input, row.replay))
+        ids = [task_id(row.task_input, row.replay) for row in cleaned]
+        for row, row_id in zip(cleaned, ids, strict=True):
+            scanner.give_id(row, row_id)
 
     places: defaultdict[str, list[str]] = defaultdict(list)
     answers: defaultdict[str, set[str]] = defaultdict(set)
-    for row in cleaned:
-        row_id = task_id(row.task_input, row.replay)
+    for row, row_id in zip(cleaned, ids, strict=True):
         places[row_id].append(row.id)
         answers[row_id].update(filter(None, [" ".join(row.expected_behavior.split())]))
     with dataset.workspace.lock():
-        default_scorer = _dataset_scorer(dataset, cleaned, scorer)
-        rows = [_for_pool(row, scorer, default_scorer, answers) for row in cleaned]
+        default_scorer = _dataset_scorer(dataset, cleaned, set(ids), scorer)
+        rows = [_for_pool(*pair, scorer, default_scorer, answers) for pair in zip(cleaned, ids, strict=True)]
         admission = admit(
             dataset,
             rows,
@@ -162,18 +162,19 @@ def _with_group_pseudonyms(
     return replace(row, session=session and session_pseudonym(row.source, session), project=project)
 
 
-def _dataset_scorer(dataset: Dataset, rows: Sequence[Example], asked: str) -> str:
+def _dataset_scorer(dataset: Dataset, rows: Sequence[Example], ids: set[str], asked: str) -> str:
     """The dataset's scorer from now on. It changes only if no other row would be scored differently."""
     shared = {row.scorer or asked for row in rows}
     proposed = asked or (shared.pop() if len(shared) == 1 else "")
-    added = {task_id(row.task_input, row.replay) for row in rows}
-    others = any(row.labelled and not row.scorer and row.id not in added for row in dataset.pool())
+    others = any(row.labelled and not row.scorer and row.id not in ids for row in dataset.pool())
     return proposed if proposed and not others else dataset.scorer
 
 
-def _for_pool(row: Example, asked: str, default_scorer: str, answers: Mapping[str, set[str]]) -> Example:
+def _for_pool(
+    row: Example, row_id: str, asked: str, default_scorer: str, answers: Mapping[str, set[str]]
+) -> Example:
     """The row as it is stored: with its id, and naming a scorer only if that isn't the dataset's."""
-    row_id, scorer = task_id(row.task_input, row.replay), row.scorer or asked
+    scorer = row.scorer or asked
     provenance = dict(row.provenance)
     if len(answers[row_id]) > 1:
         provenance["doubt"] = "its file gives this task more than one answer"
