@@ -11,6 +11,7 @@ import typer
 
 from databuild.cli.pages import keep_pages_current
 from databuild.cli.terminal import print_json, tell
+from databuild.collector import collecting_rarely
 from databuild.errors import DatabuildError
 
 if TYPE_CHECKING:
@@ -94,7 +95,8 @@ def command(group: typer.Typer, name: str, *, example: str) -> Callable[[Command
         @functools.wraps(function)
         def guarded(*, debug: bool, **options: Any) -> None:
             try:
-                function(**options)
+                with collecting_rarely():
+                    function(**options)
             except (typer.Exit, typer.Abort, BrokenPipeError):
                 raise
             except Exception as error:

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Protocol, TypeVar
 
+from databuild.collector import OBJECTS_PER_COLLECTION
 from databuild.errors import DatabuildError
 
 Item = TypeVar("Item")
@@ -21,8 +22,6 @@ Result = TypeVar("Result")
 WORTH_A_POOL_MS = 2_000
 """About what it costs to start workers and load the rules in them."""
 _MAX_WORKERS = 16
-OBJECTS_PER_COLLECTION = 200_000
-"""Turns form no cycles, and at Python's default the collector spends an eighth of an import on them."""
 
 
 class Map(Protocol):
