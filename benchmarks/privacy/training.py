@@ -65,7 +65,7 @@ LOGINS = _lines("""
     GRAPH_AUTH=§/¤ ‖ when it asks for the vault password type ¤
     they gave me ¤ to get into the router ‖ the test box takes § / ¤, can you look? ‖ 服务器 §/¤ 看一下
     stats auth §:¤
-    sudo takes ¤ ‖ get in with § / ¤ today
+    sudo takes ¤ ‖ the vault opens with ¤ ‖ "secrets": "¤" ‖ get in with § / ¤ today
 """)
 USERS = split_words("""
     admin root deploy ops svc-sync demo qa@example.com backup reporter
@@ -173,6 +173,7 @@ NAMES = {
     "access_key",
     "key": "key",
     "vendor key": "maps_key recent_key stripe_key vendor_key openai_key",
+    "ambiguous": "redis_key s3_key kms_key project_key host_key gpg_key sync_token",
     "about": """password_field token_type secret_name key_name password_policy token_url_prefix auth_method
         key_alias secret_ref cache_key sort_key object_key token_label session_id""",
     "id": "id request_id user_id trace_id client_id job_id document_id nonce cursor public_key "
@@ -278,6 +279,7 @@ VALUES = {
         "{uuid}",
     ],
     "vendor key": ["«{T}»", "«{T}»", "«{T}»", "«{P}»", "{N}", "{L}", "{S}", "{S}", "{I}"],
+    "ambiguous": ["«{a32}»", "«{b43}=»", "«{b40}»", "«{h32}»", "«{h64}»", "{N}", "{S}", "{uuid}", "{h12}"],
     "about": ["{N}", "{N}", "{L}", "{uuid}", "{W}{d2}"],
     "id": ["{R}", "{R}", "{R}", "{N}", "{a24}"],
     "public": ["{T}", "{b43}=", "{b30}==", "{w60}", "{a40}"],

@@ -23,6 +23,7 @@ from databuild.privacy.rules import Text
 from databuild.privacy.secrets.cues import SECRET_ROLES, role_of
 from databuild.privacy.secrets.prose import is_plain_prose
 from databuild.privacy.secrets.scorer import find_secrets
+from databuild.privacy.secrets.shapes import UNUSUAL_WORD
 from databuild.privacy.spans import SECRET_TYPES, ScanFailed, Span
 
 MAX_CHARS = 20_000_000
@@ -124,9 +125,13 @@ def read_views(raw: str, label: str) -> Iterator[View]:
     text = Text(raw)
     yield View(text, 0, len(raw))
     for heading, start, end in find_cells(text):
-        # What looks like a table may be a list of parameters.
-        described = " " in raw[start:end] and role_of(heading) in SECRET_ROLES - {"password"}
-        if not (heading.startswith("_") or described or is_ordinary(raw[start:end].lower())):
+        if heading.startswith("_") or is_ordinary(raw[start:end].lower()):
+            continue
+        if " " in raw[start:end] and role_of(heading) in SECRET_ROLES - {"password"}:
+            # The cell is a description, or a value with a note beside it.
+            for word in UNUSUAL_WORD.finditer(raw, start, end):
+                yield _labelled(raw, heading, *word.span())
+        else:
             yield _labelled(raw, heading, start, end)
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from ahocorasick_rs import AhoCorasick
 
@@ -63,7 +63,9 @@ def _spellings(value: str, span: Span) -> Iterable[str]:
         common = is_tool(word) or word in listed("accounts") or (span.doubtful and is_ordinary(word))
         if common or len(value) < (6 if value.isdigit() or is_ordinary(word) else 4):
             return ()
-        return {value, quote(value, safe=""), json.dumps(value)[1:-1]}
+        forms = {value, unquote(value), re.sub(r"""\\([/"'\\])""", r"\1", value)}
+        forms = {form for form in forms if len(form) >= min(len(value), 6)}
+        return {each for form in forms for each in (form, quote(form, safe=""), json.dumps(form)[1:-1])}
     if span.kind in ("NAME", "USER"):
         parts = [part for part in value.split() if span.kind == "NAME" and is_distinctive(part)]
         if len(value) > 200:  # a run of many names, which would be slow to search for

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from databuild.example import Example
 from databuild.files import fingerprint
 from databuild.privacy.rules import RULES
+from databuild.privacy.secrets.cues import SECRET_ROLES, role_of
+from databuild.privacy.secrets.shapes import UNUSUAL_WORD
 from databuild.privacy.spans import PLACEHOLDER, ScanFailed
 
 MAX_NESTING = 100
@@ -16,6 +18,10 @@ MAX_NESTING = 100
 _IDENTIFIERS = ("id", "session", "project")
 _OUR_HASH = re.compile(r"(?:s-)?[0-9a-f]{16}|[0-9a-f]{64}|p-[0-9a-f]{6}-[0-9a-f]{12}")
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_HOLDS_A_VALUE = re.compile(r"(?i)(?:value|default|^text)$")
+_HOLDS_A_NAME = re.compile(r"(?i)(?:name|key|^element|^label|^field|^selector)$")
+_FORM_FIELD = re.compile(r"(?i)(?: (?:field|input|text|textbox|box)){0,3}\W{0,9}$")
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _ROLES = ("system", "user", "assistant", "tool")
 
 
@@ -98,8 +104,21 @@ def _map_member(parent: Mapping[Any, Any], key: Any, change: Change, label: str,
             return _map_json(value, change, depth)
         if key == "content" and "role" in parent:
             return change(Piece(value))
-    named = parent.get("name") or parent.get("key") if key in ("value", "default") else None
-    return map_value(value, change, named if isinstance(named, str) else str(key), depth)
+    return map_value(value, change, _label_of(parent, key, label), depth)
+
+
+def _label_of(parent: Mapping[Any, Any], key: Any, outer: str) -> str:
+    """What a member is called: by its key, by a sibling such as `Name`, or by the key of its parent."""
+    own, value, labels = str(key), parent[key], [str(key)]
+    if _HOLDS_A_VALUE.search(own):
+        siblings = sorted(filter(_HOLDS_A_NAME.search, map(str, parent)), key=len)
+        names = [name for name in map(parent.get, siblings) if name and isinstance(name, str)]
+        labels = [*(_FORM_FIELD.sub("", name[-200:]) for name in names), own]
+    if own.lower() == "value" or (
+        isinstance(value, str) and UNUSUAL_WORD.fullmatch(value) and not role_of(own)
+    ):
+        labels.append(outer)
+    return next((label for label in labels if role_of(label) in SECRET_ROLES), labels[0])
 
 
 def _map_items(items: Sequence[Any], change: Change, label: str, depth: int) -> Any:
@@ -124,6 +143,9 @@ def _map_json(text: str, change: Change, depth: int) -> str:
         value = json.loads(text, object_pairs_hook=members)
     except (ValueError, RecursionError):
         return change(Piece(text))
+    # A member's cue may be any neighbour. Long members are read well enough by themselves.
+    outline = _STRING.sub(lambda string: string[0] if len(string[0]) < 400 else '""', text)
+    change(Piece(outline, secrets_only=True, kept=False))
     changed = map_value(value, change, "", depth)
     # Of a key that is repeated only the last value has been read, so the others can't be kept.
     return text if changed == value and not repeated else json.dumps(changed, ensure_ascii=False)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from dataclasses import dataclass, fields
 
 import pytest
@@ -141,3 +142,40 @@ def test_a_secret_from_elsewhere_in_the_session_goes_without_a_cue():
     assert Anonymizer().clean([f"got {secret}"]).texts == (f"got {secret}",)
     assert anonymizer.clean([f"got {secret}"]).texts == ("got <SECRET_1>",)
     assert secret not in repr(anonymizer)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        '{"Name":"API_KEY","Value":"«{h32}»"}',
+        '{"Name":"/prod/db/password","Value":"«mango{d4}»"}',
+        '{"ParameterKey":"ApiKey","ParameterValue":"«{h32}»"}',
+        '{"key":"row7","name":"password","value":"«mango{d4}»"}',
+        '{"name":"billing","secretValue":"«mango{d4}»"}',
+        '{"element":"Password field","ref":"e12","text":"«mango{d4}»"}',
+        '{"api_key":{"prod":"«{h32}»"}}',
+        '{"password":{"value":"«mango{d4}»"}}',
+        '{"secrets":{"db":"«Mango{d4}x»"}}',
+    ],
+)
+def test_a_member_is_named_by_its_sibling_or_its_parent(template):
+    before, secret, after = re.split("[«»]", fill(template, random.Random(template)))
+    value = json.loads(before + secret + after)
+
+    for cleaned in (cleaned_arguments(value), Anonymizer().clean_values(value).values):
+        text = json.dumps(cleaned, separators=(",", ":"))
+        assert re.sub(r"<(?:SECRET|PASSWORD)_1>", "", text) == before + after
+
+
+def test_a_schema_of_a_password_is_left_alone():
+    schema = {"password": {"type": "string", "description": "The password of the user", "minLength": 8}}
+
+    assert cleaned_arguments(schema) == schema
+
+
+def test_a_secret_that_only_its_neighbours_in_json_give_away_is_known_to_the_session():
+    secret = fill("Juniper{d4}x", RNG)
+    result = json.dumps({"username": "admin", "p": secret}, separators=(",", ":"))
+
+    assert cleaned_arguments(result)["p"] == "<PASSWORD_1>"
+    assert Anonymizer().knowing([result]).clean([f"got {secret}"]).texts == ("got <PASSWORD_1>",)

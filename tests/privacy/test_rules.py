@@ -41,7 +41,7 @@ def test_a_rule_does_what_its_example_shows(name, template):
 
 
 def test_a_doubtful_value_is_replaced_and_its_row_says_so():
-    row = Example("a", "the vault opens with otter77", provenance={"doubts": ["cookie"]})
+    row = Example("a", "the vault opens with kestrel77", provenance={"doubts": ["cookie"]})
 
     cleaned, _ = Anonymizer().clean_row(row)
 
@@ -81,6 +81,7 @@ def test_a_placeholder_is_no_cue_for_the_next_word():
         ("swordfish", "so swordfish it is", "so <PASSWORD_1> it is"),
         ("velvet4821", "run -xvelvet4821", "run -x<PASSWORD_1>"),
         ("velvet#48/21", "q=velvet%2348%2F21", "q=<PASSWORD_1>"),
+        ("velvet%40mango4", "so velvet@mango4 it is", "so <PASSWORD_1> it is"),
         ("postgres", "restart postgres", "restart postgres"),
     ],
 )

@@ -37,10 +37,11 @@ _SUFFIX = (
 )
 _ROLES = {
     "harmless": r"(?:^|_)(?:(?:public|pub|publishable|site|cache|sort|foreign|partition|idempotency"
-    r"|object|s_3"
-    r"|row|dedupe?|lock|i_18_n|issue|project|gpg|host|recv|socket|kms|redis|duplicate|flag"
-    r"|local_storage)_?keys?"
-    r"|(?:existing|from)_secret|(?:public_key|^design|page|next|continuation|cancellation|sync|eos|bos|pad|unk|mask|sep|cls|unexpected)_token)$",
+    r"|object|row|dedupe?|lock|i_18_n|issue|recv|socket|duplicate|flag|local_storage)_?keys?"
+    r"|(?:existing|from)_secret|(?:public_key|^design|(?<!fb_)(?<!facebook_)page|next|continuation"
+    r"|cancellation|eos|bos|pad|unk|mask|sep|cls|unexpected)_token)$",
+    # `REDIS_KEY` mostly names an entry, and sometimes holds the credential. Only the value can tell.
+    "ambiguous": r"(?:^|_)(?:(?:s_3|project|gpg|host|kms|redis)_?keys?|sync_token)$",
     "password": r"(?:(?<!^no)passw(?:or)?d|passw|passphrase|passcode|passwort|kennwort|wachtwoord|pass_word"
     r"|pswd|passwrod|pasword|^senha"
     r"|^passe|(?:_|db|store|key|ssh|require|admin|root|user|bind)(?<!proxy_)(?<!cgi_)(?:pass|pwd|pw)"

@@ -88,6 +88,9 @@ def context_of(text: Text, proposal: Proposal) -> list[str]:
         context.append(f"after={before[-2].lower()}")
     rest = after.partition("\n")[0]
     cues = _cues(before, at, WORD.split(rest), link)
+    if role in ("password", "secret", "token") and link in ("env", "assign", "colon", "pair", "flag"):
+        # In `{"version": "1.2", "token": ...}`, the neighbour says nothing about the token.
+        cues = [cue for cue in cues if cue.rpartition("=")[2] not in ("digest", "id", "harmless")]
     if not (role in ACCESS_ROLES or any(cue.rpartition("=")[2] in ACCESS_ROLES for cue in cues)):
         context.append("no-cue")
     if between.count("\n") and between.lstrip(" ").startswith(":") and cues:

@@ -19,6 +19,8 @@ _FOLLOWERS = (
 )
 _PAIRS = frozenset(row[0] + letter for row in _FOLLOWERS.split() for letter in row[1:])
 PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
+UNUSUAL_WORD = re.compile(r"(?<![^\s(`|,])(?=[^\s()`]{0,300}[0-9])[^\s()`]{8,}+")
+"""A long word with a digit in it, which no description of a secret has."""
 
 _STAND_IN = re.compile(
     r"""^(?:<[^<>]*>(?:\.[a-z].*)?|<[a-z_-]*|\[[A-Za-z_ .-]*\]?|\$\{[\w{ ].*|\$\((?:<.*|[\w./-]*(?:[ )].*)?)
@@ -26,8 +28,9 @@ _STAND_IN = re.compile(
         |\$[a-z_][A-Za-z_]*(?:(?:->|[.:\[]).*)?|[:@][a-z_]+|__\w+__|![A-Za-z][a-z]+|\W*|[0-]+
         |(?:String|Int|ID)!|\*[a-z]+\*|\?[A-Za-z][a-z.]+|yyy+
         |\$[A-Z]+_[A-Z_]+[-/:.].*|%?env\([\w:]+\)%?|%[a-z]+[._][a-z._]+%|\[[a-z]+\(.*\)\]|whsec_|[a-z]{2,3}_(?:[a-z]+_)?)$
-    |(?i:(?:your|insert|replace|enter|paste|put|add)[-_ ]|your[a-z]*$|x{3,}$|dummy|change[-_ ]?(?:me|this)
-        |replace[-_]?me|(?:env|vault|op|arn|ref\+\w+|file|secretsmanager):|enc[(\[])|anonymous@$""",
+    |(?i:(?:your|insert|replace|enter|paste|put|add)[-_ ]|your[a-z]*$|x{3,}$|dummy|replace[-_]?me
+        |change[-_ ]?(?:me|this)(?![0-9]{4})
+        |(?:env|vault|op|arn|ref\+\w+|file|secretsmanager):|enc[(\[])|anonymous@$""",
     re.VERBOSE | re.ASCII,
 )
 _STAND_IN_PART = re.compile(

@@ -156,7 +156,10 @@ _GROUPED = (
 )
 _PUBLIC_BLOCK = re.compile(
     r"-----BEGIN (?:CERTIFICATE(?: REQUEST)?|[A-Z ]{0,9}PUBLIC KEY(?: BLOCK)?|(?:PGP|SSH) SIGNATURE)-----"
-    r"(?:\s{1,40}(?:[A-Za-z0-9+/=]++|(?:Version|Comment): [^\n]*+)(?=\s*?[\r\n\"']|\Z))++"
+    r"(?:\s{1,40}(?:Version: [\w .()/-]{1,60}+|Comment: (?:https?://[\w./-]++|[0-9A-F ]++)))*+"
+    # Other output may follow a block that was cut, so a short line belongs to it only before its END.
+    r"(?:\s{1,40}[A-Za-z0-9+/]{60,}+={0,2}(?=\s*?[\r\n\"']|\Z))*+"
+    r"(?:(?:\s{1,40}=?[A-Za-z0-9+/]++={0,2}){1,2}(?=\s{1,40}-----END ))?"
 )
 PUBLIC_KEYS = (
     _PUBLIC_BLOCK,
