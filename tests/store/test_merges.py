@@ -132,6 +132,69 @@ def test_edits_to_different_fields_are_joined_without_a_question(clones, databui
     )
 
 
+@pytest.mark.parametrize("edit", [{"verdict": "reject"}, {"expected_behavior": "new"}])
+def test_a_second_review_stands_however_many_merges_come_before_repair(clones, edit):
+    ours, theirs = clones
+    ids = [each.id for each in ours.dataset.pool()]
+    for row_id in ids:
+        review(ours, row_id, "accept")
+    theirs.pull(ours)
+    put(theirs, rows(40, 60))
+    reviews = [review(ours, row_id, **edit) for row_id in ids]
+    assert ours.pull(theirs)
+    assert theirs.pull(ours)
+    for clone, name in zip(clones, "ab", strict=True):
+        (clone.root / name).write_text("Notes\n")
+    assert ours.pull(theirs)
+    assert len(ours.dataset.folder.joinpath("pool.jsonl").read_text().splitlines()) > 32
+
+    repair(ours, never)
+
+    assert [pool(ours)[row_id] for row_id in ids] == reviews
+
+
+def test_an_edit_back_to_the_default_stands_after_a_teammates_rebase(clones):
+    ours, theirs = clones
+    ids = [each.id for each in ours.dataset.pool()]
+    for row_id in ids:
+        review(ours, row_id, difficulty="hard")
+    theirs.pull(ours, "--rebase")
+    put(theirs, rows(40, 60))
+    reviews = [review(ours, row_id, difficulty="medium") for row_id in ids]
+    assert theirs.pull(ours, "--rebase")
+    ours.git("pull", "--ff-only", theirs.root, "main")
+    assert len(ours.dataset.folder.joinpath("pool.jsonl").read_text().splitlines()) > 32
+
+    repair(ours, never)
+
+    assert [pool(ours)[row_id] for row_id in ids] == reviews
+
+
+def test_it_asks_where_git_can_no_longer_tell_who_changed_a_field(clones):
+    ours, theirs = clones
+    review(ours, "r2", difficulty="hard")
+    theirs.pull(ours, "--rebase")
+    review(ours, "r2", category="billing")
+    review(theirs, "r2", difficulty="medium")
+    assert theirs.pull(ours, "--rebase")
+    ours.git("pull", "--ff-only", theirs.root, "main")
+    asked = []
+
+    repair(ours, lambda question: asked.append(question.subject) or "theirs")
+
+    assert "tasks, row r2, difficulty" in asked
+
+
+def test_the_rows_of_both_versions_keep_their_sides_in_the_next_split(clones):
+    ours, theirs = clones
+    versions = frozen(ours, rows(20, 50)), frozen(theirs, rows(50, 80))
+    before = {**versions[0].sides, **versions[1].sides}
+    ours.pull(theirs)
+    repair(ours, never)
+
+    assert frozen(ours, []).sides == before
+
+
 @pytest.mark.parametrize("keep", ["ours", "theirs"])
 def test_it_asks_about_one_field_changed_twice_and_about_two_champions(clones, databuild, keep):
     for name, clone in zip(("ours", "theirs"), clones, strict=True):

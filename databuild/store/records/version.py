@@ -105,12 +105,16 @@ def manifest_digest(manifest: Mapping[str, Any]) -> str:
     return sha256(json.dumps(covered, sort_keys=True, separators=(",", ":")))
 
 
-def stated_digest(folder: Path) -> str:
-    """The digest that a version's manifest gives, unchecked, or "" if it can't be read."""
+def stated_manifest(folder: Path) -> Mapping[str, Any]:
+    """A version's manifest, unchecked, or nothing if it can't be read."""
     try:
-        return str(read_record(folder / MANIFEST).get("digest", ""))
+        return read_record(folder / MANIFEST)
     except (DatabuildError, FileNotFoundError):
-        return ""
+        return {}
+
+
+def stated_digest(folder: Path) -> str:
+    return str(stated_manifest(folder).get("digest", ""))
 
 
 def read_files(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:

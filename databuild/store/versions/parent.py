@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from databuild.example import SPLITS, Example, SplitName
 from databuild.store.dataset import Dataset, Version
+from databuild.store.records.version import stated_manifest
 from databuild.store.versions.options import SplitOptions
 
 
@@ -30,9 +31,22 @@ def find_parent(dataset: Dataset) -> Parent | None:
     if not newest:
         return None
     version = dataset.version(newest)
-    return Parent(
-        newest, version.digest, SplitOptions.from_dict(version.manifest["options"]), version.sides, version
-    )
+    options = SplitOptions.from_dict(version.manifest["options"])
+    sides = {**_sides_in_other_clones(dataset, newest), **version.sides}
+    return Parent(newest, version.digest, options, sides, version)
+
+
+def _sides_in_other_clones(dataset: Dataset, newest: int) -> dict[str, SplitName]:
+    """After a merge, each clone's last version has rows of its own, and they keep their sides too."""
+    folders = dataset.version_folders()
+    manifests = {number: stated_manifest(folders[number]) for number in dataset.version_numbers()}
+    parents = {(manifest.get("parent") or {}).get("digest") for manifest in manifests.values()}
+    sides: dict[str, SplitName] = {}
+    for number, manifest in manifests.items():
+        is_last = number != newest and manifest.get("digest") not in parents
+        if is_last and manifest.get("options") == manifests[newest]["options"]:
+            sides |= dataset.version(number).sides
+    return sides
 
 
 def next_number(dataset: Dataset) -> int:
