@@ -5,6 +5,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
+from databuild.replay import Replay
 from evolve.report import rows
 from evolve.report.difference import difference
 from evolve.report.family import family_tree
@@ -89,3 +90,21 @@ def test_a_run_that_changes_nothing_shows_no_holdout_text(workspace, evolve, ser
         text = (workspace.root / result["run_dir"] / name).read_text("utf-8")
         assert "Nothing beat the baseline on val" in text
         assert not any(row.task_input in text for row in version.holdout)
+
+
+def test_a_run_that_leaves_the_holdout_sealed_hides_it_in_other_rows(workspace, evolve, server):
+    (workspace.root / "prompt.md").write_text("You close tickets.\n")
+    (workspace.root / "other.md").write_text("You close tickets kindly.\n")
+    sides = ("holdout", "train", "val")
+    said = (
+        {"role": "user", "content": f"Again: {pools.task(0)}"},
+        {"role": "assistant", "content": "Noted."},
+    )
+    echo = pools.row(50, replay=Replay(said), provenance={"split": "val"})
+    pools.frozen(workspace, [*(pools.row(n, provenance={"split": sides[n % 3]}) for n in range(18)), echo])
+
+    evolve("run", "prompt.md", "--candidate=other.md", "--scorer=exact", "--no-holdout", status=3)
+
+    page = next(workspace.reports.glob("*/*/report.html")).read_text("utf-8")
+    assert "Noted." in page
+    assert pools.task(0) not in page

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pytest
+
 from databuild.replay import Replay
 from databuild.report.dataset import write_dataset_report
 from databuild.store import open_dataset
@@ -78,8 +80,9 @@ def test_a_holdout_stays_sealed_when_forget_deletes_its_version(workspace, datab
     assert quoted(workspace, old.rows()) == pools.ids(old.train + old.val) - pools.ids(new.holdout)
 
 
-def test_a_sealed_task_is_not_quoted_from_another_rows_conversation(workspace):
-    asked = {"role": "user", "content": pools.task(0)}
+@pytest.mark.parametrize("before", ["", "As I said before: "])
+def test_a_sealed_task_is_not_quoted_from_another_rows_conversation(workspace, before):
+    asked = {"role": "user", "content": before + pools.task(0)}
     echo = pools.row(50, replay=Replay((*replays.talk(1), asked, replays.talk(2)[1])))
     sides = ("holdout", "train", "val")
     rows = [pools.row(n, provenance={"split": sides[n % 3]}) for n in range(18)]

@@ -45,7 +45,7 @@ def clusters(
         if row_id in sealed.ids:
             return "", "Not shown: it is a holdout row, or like one."
         if row_id in frozen:
-            masked, _ = masker.row({"task": sealed.hide(frozen[row_id].task_input)})
+            masked, _ = masker.row({"task": frozen[row_id].task_input})
             return cut(" ".join(masked["task"].split()), _QUOTE_CHARACTERS), ""
         if row_id in pooled:
             return "", "Not shown: it may yet go into a holdout."

@@ -100,12 +100,9 @@ class DatasetReport:
 
 
 def gather(dataset: Dataset, version: Version | None, reporter: Reporter) -> DatasetReport:
-    pool, intakes, masker = (
-        dataset.pool(),
-        distinct(dataset.intakes()),
-        Masker.for_workspace(dataset.workspace),
-    )
+    pool, intakes = dataset.pool(), distinct(dataset.intakes())
     sealed = find_sealed(version, pool) if version else Sealed()
+    masker = Masker.for_workspace(dataset.workspace, sealed.tasks)
     parts: Parts = {split: version.rows(split) for split in SPLITS} if version else {"pool": pool}
     rows = [row for own in parts.values() for row in own]
     tables = coverage(parts, dataset.scorer, masker)

@@ -21,7 +21,7 @@ def list_rows(version: Version, sealed: Sealed, masker: Masker, reporter: Report
     listed = []
     for done, row in enumerate(rows):
         reporter.progress("Masking rows", done, len(rows))
-        texts, replay = _masked(sealed.hide_in(row), sealed, masker)
+        texts, replay = _masked(row, masker)
         group = version.group_of(row)
         facts = [
             f"from {row.source}",
@@ -44,14 +44,14 @@ def list_rows(version: Version, sealed: Sealed, masker: Masker, reporter: Report
     return make_listing(listed)
 
 
-def _masked(row: Example, sealed: Sealed, masker: Masker) -> tuple[dict[str, str], Replay | None]:
+def _masked(row: Example, masker: Masker) -> tuple[dict[str, str], Replay | None]:
     texts = {
         "task": row.task_input,
         "expected": row.expected_behavior,
         "category": row.category,
         "columns": "\n".join(f"{name}: {cell_text(value)}" for name, value in row.extra.items()),
         "recorded": _step(row.provenance.get("recorded_step")),
-        "feedback": sealed.hide(cell_text(row.provenance.get("feedback"))),
+        "feedback": cell_text(row.provenance.get("feedback")),
     }
     return masker.row(texts, row.replay)
 

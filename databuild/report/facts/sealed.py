@@ -1,18 +1,15 @@
 """Which text a dataset's report must not quote, because a holdout has it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 from databuild.example import Example
 from databuild.hygiene.exact import matches
 from databuild.identity import comparable_text
-from databuild.replay import Message
+from databuild.report.sealed_tasks import SealedTasks
 from databuild.store import Version
 from databuild.store.dataset import list_datasets
-from databuild.store.records.tombstones import is_commonplace, plain_form
 from databuild.store.versions.parent import given_side
-
-SAID_IN_HOLDOUT = "Not shown: a holdout row has the same words."
 
 
 @dataclass(frozen=True)
@@ -20,23 +17,11 @@ class Sealed:
     """The rows of a version that its report leaves out, and the tasks that no other row may repeat."""
 
     ids: frozenset[str] = frozenset()
-    tasks: frozenset[str] = frozenset()
-    """In their plain form. A task as short as "go on" gives nothing away, and is not among them."""
-
-    def hide_in(self, row: Example) -> Example:
-        """People repeat their requests, so a train row's conversation may hold a sealed task."""
-        replay = row.replay and replace(row.replay, messages=tuple(map(self._message, row.replay.messages)))
-        return replace(row, task_input=self.hide(row.task_input), replay=replay)
+    tasks: SealedTasks = field(default_factory=SealedTasks)
 
     def unquotable(self, rows: Sequence[Example]) -> set[str]:
         """The ids of those `rows` whose task must not be quoted."""
-        return {row.id for row in rows if row.id in self.ids or plain_form(row.task_input) in self.tasks}
-
-    def hide(self, text: str) -> str:
-        return SAID_IN_HOLDOUT if plain_form(text) in self.tasks else text
-
-    def _message(self, message: Message) -> Message:
-        return {**message, "content": self.hide(message["content"])} if message["role"] == "user" else message
+        return {row.id for row in rows if row.id in self.ids or self.tasks.are_in(row.task_input)}
 
 
 def find_sealed(version: Version, pool: Sequence[Example]) -> Sealed:
@@ -51,8 +36,7 @@ def find_sealed(version: Version, pool: Sequence[Example]) -> Sealed:
         texts, their_ids = sorted(set(map(comparable_text, elsewhere))), {row.id for row in elsewhere}
         found = matches([comparable_text(row) for row in shown], texts)
         ids |= {row.id for row, match in zip(shown, found, strict=True) if match or row.id in their_ids}
-    tasks = (row.task_input for row in (*version.holdout, *elsewhere))
-    return Sealed(frozenset(ids), frozenset(plain_form(task) for task in tasks if not is_commonplace(task)))
+    return Sealed(frozenset(ids), SealedTasks((*version.holdout, *elsewhere)))
 
 
 def _unopened_elsewhere(version: Version) -> Iterator[Version]:
