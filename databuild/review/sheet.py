@@ -31,6 +31,8 @@ _VERDICTS: Mapping[str, Verdict] = {
     **dict.fromkeys(("r", "reject", "rejected", "n", "no"), "reject"),
 }
 # A spreadsheet's cell holds 32,767 UTF-16 units, and one character may take two.
+_NO_WORD_LEFT = re.compile(r"^\?\?|(?<!\S)\?{3}")
+"""A word of question marks. `Why???` and the operator in `a ?? b` are none."""
 _SHOWN_CHARACTERS = 16_000
 
 
@@ -196,7 +198,8 @@ def _lost_characters(shown: str, returned: str) -> bool:
         returned
     )
     if not lost:
-        return False
+        # What was typed into the sheet can be lost too.
+        return len(_NO_WORD_LEFT.findall(returned)) > len(_NO_WORD_LEFT.findall(shown))
     if any(character.encode().decode("cp1252", "replace") in returned for character in lost):
         return True
     # A person who retypes a Chinese question in English has also changed its question mark.

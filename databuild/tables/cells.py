@@ -72,8 +72,9 @@ def _number(number: Decimal, parts: list[_Part]) -> Shown:
     digits, _, decimals = f"{number:f}".partition(".")
     if len(codes) == 1 and (pattern := _PLAIN_NUMBER.fullmatch(codes[0])) and not codes[0].endswith(","):
         whole, fraction = pattern["whole"], pattern["fraction"] or ""
-        digits = (f"{int(digits):,}" if "," in whole else digits).zfill(whole.count("0"))
         decimals = decimals.ljust(fraction.count("0"), "0")
+        digits = (digits.lstrip("0") if decimals else digits).zfill(whole.count("0"))
+        digits = re.sub(r"\B(?=(?:[0-9]{3})+$)", ",", digits) if "," in whole else digits
         pieces, exact = [f"{digits}.{decimals}" if decimals else digits], len(decimals) <= len(fraction)
     elif codes and not decimals and set("".join(codes)) <= {"0", "#"}:
         pieces, exact = _spread(digits, codes), True

@@ -93,8 +93,9 @@ def test_doubtful_rows_can_be_listed_and_accepting_settles_them(workspace, datab
         ("Explain 这个 flag", lambda text: text.replace("Explain", "Describe").encode("ascii", "replace")),
         ("Résumé of the café", lambda text: text.encode("cp1252").decode(errors="replace").encode()),
         ("Résumé of the café", lambda text: text.encode().decode("cp1252").encode()),
+        ("billing", lambda text: text.replace("billing", "账单问题").encode("cp1252", "replace")),
     ],
-    ids=["ansi", "emoji", "edited too", "read as utf-8", "read as ansi"],
+    ids=["ansi", "emoji", "edited too", "read as utf-8", "read as ansi", "typed in"],
 )
 def test_a_sheet_that_lost_characters_is_refused_with_the_cause(workspace, databuild, task, saved):
     put(workspace, [row(0, task_input=task)])
