@@ -77,6 +77,8 @@ from databuild.privacy import anonymize
         '{"version": "1.2", "token": "«{h40}»"}',
         '{"branch": "main", "secret": "«{h64}»"}',
         "| name | api key |\n|---|---|\n| ci | «{h32}» (prod) |",
+        "AWS_SECRET_ACCESS_KEY: «/yn9/ms{a33}»",
+        "password = «ly/p{a36}»",
         "DB_PASSWORD=«Changeme{d4}!»",
     ],
 )

@@ -203,11 +203,12 @@ def _classify(value: str, role: str) -> list[str]:
         "[0-9]{3}|^[0-9]+[a-z]{7}", _TERM_IN_NAME.sub("", value)
     )
     traits = _classify_alone(value, may_be_a_term=not chosen)
-    # Where a token belongs, a long scramble is one, even if its dots and slashes suggest a path or code.
-    scramble = (
-        role in ("token", "secret") and re.fullmatch(r"\w[\w+/.=-]{23,}", value) and wordiness(value) < 0.4
-    )
-    return ["random"] if scramble and traits[0] not in ("random", "hex", "uuid", "digits") else traits
+    # Where a credential belongs, a long scramble is one, even if its dots and slashes suggest a path or code.
+    named = role in ("token", "secret", "password") and re.fullmatch(r"[\w+/][\w+/.=-]{23,}", value)
+    if named and traits[0] not in ("random", "hex", "uuid", "digits"):
+        base64_like = not re.search("[._-]", value) and _is_drawn(re.sub("[+/=]", "", value))
+        return ["random"] if base64_like or wordiness(value) < 0.4 else traits
+    return traits
 
 
 def _classify_alone(value: str, may_be_a_term: bool) -> list[str]:
