@@ -9,6 +9,7 @@ from databuild.errors import DatabuildError
 from databuild.example import GOLDEN, SYNTHETIC, Example
 from databuild.privacy import Anonymizer
 from databuild.store import Dataset
+from databuild.store.revisions import revising
 
 EDITABLE = ("task_input", "expected_behavior", "category", "difficulty")
 SETTLED_BY_REVIEW = ("doubt", "doubts", "rejected_by")
@@ -85,7 +86,7 @@ def revise(row: Example, decision: Decision, anonymizer: Anonymizer, labelled_by
     )
     if revised == row and effect not in ("no_answer", "protected"):
         return Revision(row, "unchanged")
-    return Revision(revised, effect, secrets)
+    return Revision(row if revised == row else revising(revised, [row]), effect, secrets)
 
 
 def _by_person(row: Example, edited: Example, verdict: Verdict) -> tuple[Example, Effect]:

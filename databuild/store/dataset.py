@@ -11,10 +11,10 @@ from databuild.example import REPLAY, Example
 from databuild.files import FORMAT_VERSION, NEWEST_FORMAT, read_text, sha256
 from databuild.progress import SILENT, Reporter
 from databuild.store import commit
-from databuild.store.dataset_settings import DatasetSettings
-from databuild.store.intake_log import Intake, decode_intakes, encode_intakes
 from databuild.store.names import folded, version_number
+from databuild.store.records.dataset_settings import DatasetSettings
 from databuild.store.records.entries import Entry, Ledger, appended, parse_ledger, with_entries
+from databuild.store.records.intake_log import Intake, decode_intakes, encode_intakes
 from databuild.store.records.tombstones import Tombstones
 from databuild.store.records.version import VersionContents, freezable, read_files, stated_digest
 from databuild.store.rows import decode_rows, encode_rows

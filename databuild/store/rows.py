@@ -8,6 +8,7 @@ from pathlib import Path
 from databuild.errors import DatabuildError
 from databuild.example import GOLDEN, Example
 from databuild.files import conflict_in, json_line
+from databuild.store.revisions import earlier_states, revises, states_up_to
 
 MAX_LINE_BYTES = 16 * 1024 * 1024
 MAX_ROWS = 2_000_000
@@ -80,8 +81,8 @@ def later_copy(one: Example, other: Example) -> Example | None:
     """Of two copies of a row, the one that stands, or None if choosing could lose a person's work.
 
     git keeps the lines of both sides where it merges a pool, so a row that one side changed may stand
-    beside its old self. A review outranks a model's label, which outranks no answer. Two clones that
-    mined the same turn have equally good copies, and the first stands.
+    beside its old self. A review outranks the one that it revises and a model's label, which outranks no
+    answer. Two clones that mined the same turn have equally good copies, and the first stands.
     """
 
     def rank(row: Example) -> tuple[bool, ...]:
@@ -90,20 +91,28 @@ def later_copy(one: Example, other: Example) -> Example | None:
     def typed(row: Example) -> tuple[str, ...]:
         return row.task_input, row.category, row.difficulty
 
-    if (one.review and other.review) or (one.source, one.extra) != (other.source, other.extra):
+    def with_replay_of(earlier: Example, later: Example) -> Example:
+        return replace(later, replay=earlier.replay if brings_replay(earlier, later) else later.replay)
+
+    if (one.source, one.extra) != (other.source, other.extra):
+        return None
+    for earlier, later in ((one, other), (other, one)):
+        if revises(later, earlier):
+            return with_replay_of(earlier, later)
+    if states_up_to(one) and states_up_to(other):
         return None
     earlier, later = sorted((other, one), key=rank)
     if one.source == GOLDEN and (rank(one) == rank(other) or one.scorer != other.scorer):
         return None
     # A row without an answer can be edited, and still not count as reviewed.
-    only_by_hand = one.source == GOLDEN or not later.labelled
+    only_by_hand = (one.source == GOLDEN or not later.labelled) and not earlier_states(later)
     if only_by_hand and later.review in ("", "accepted") and typed(one) != typed(other):
         return None
     # Accepting a row changes none of its fields, so another answer is the other side's work.
     answers_differ = earlier.labelled and one.expected_behavior != other.expected_behavior
     if only_by_hand and later.review == "accepted" and answers_differ:
         return None
-    return replace(later, replay=earlier.replay if brings_replay(earlier, later) else later.replay)
+    return with_replay_of(earlier, later)
 
 
 def brings_replay(row: Example, known: Example) -> bool:

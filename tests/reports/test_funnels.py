@@ -6,7 +6,7 @@ from dataclasses import replace
 from databuild.report.dataset import write_dataset_report
 from databuild.report.facts.funnel import pool_funnel, source_funnels
 from databuild.store import Intake, open_dataset
-from databuild.store.intake_log import distinct
+from databuild.store.records.intake_log import distinct
 from tests.support import pools
 from tests.support.history import claude_session
 

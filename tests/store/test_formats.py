@@ -11,10 +11,10 @@ from databuild.errors import DatabuildError
 from databuild.example import Example
 from databuild.store import open_dataset
 from databuild.store import rows as stored_rows
-from databuild.store.intake_log import decode_intakes
 from databuild.store.ledger import record as ledger
 from databuild.store.records.entries import parse_ledger
 from databuild.store.records.fingerprints import row_fingerprint
+from databuild.store.records.intake_log import decode_intakes
 from databuild.store.rows import decode_rows, encode_rows
 from tests.support.pools import files, frozen, put, row, rows
 

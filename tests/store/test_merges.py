@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import tempfile
 from dataclasses import replace
@@ -32,6 +33,12 @@ def review(clone, row_id, verdict="", **edits):
 
 def pool(clone):
     return {each.id: each for each in clone.dataset.pool()}
+
+
+def unmarked(joined):
+    """Without the record of the copies that it replaced."""
+    assert joined.provenance["revises"]
+    return replace(joined, provenance={})
 
 
 def never(question):
@@ -90,7 +97,7 @@ def test_two_versions_of_one_number_are_both_kept(clones, databuild, how):
 
     (repaired,) = printed["datasets"]
     assert (repaired["rows"], repaired["renumbered"], printed["kept"]) == (52, {"v2": "v3"}, {})
-    assert pool(ours)["r2"] == reviews[1]
+    assert unmarked(pool(ours)["r2"]) == reviews[1]
     found = [ours.dataset.version_with(version.digest) for version in made]
     assert [version.number for version in found] == ([3, 2] if how == "rebase" else [2, 3])
     assert [files(version.folder) for version in found] == before
@@ -127,7 +134,7 @@ def test_edits_to_different_fields_are_joined_without_a_question(clones, databui
 
     databuild("repair")
 
-    assert pool(ours)["r2"] == row(
+    assert unmarked(pool(ours)["r2"]) == row(
         2, session="s1", category="billing", expected_behavior="new", review="edited"
     )
 
@@ -148,12 +155,13 @@ def test_a_second_review_stands_however_many_merges_come_before_repair(clones, e
     assert ours.pull(theirs)
     assert len(ours.dataset.folder.joinpath("pool.jsonl").read_text().splitlines()) > 32
 
+    assert [pool(ours)[row_id] for row_id in ids] == reviews
     repair(ours, never)
-
     assert [pool(ours)[row_id] for row_id in ids] == reviews
 
 
-def test_an_edit_back_to_the_default_stands_after_a_teammates_rebase(clones):
+@pytest.mark.parametrize("where", ["ours", "theirs, after another rebase"])
+def test_an_edit_back_to_the_default_stands_after_a_rebase(clones, where):
     ours, theirs = clones
     ids = [each.id for each in ours.dataset.pool()]
     for row_id in ids:
@@ -162,11 +170,15 @@ def test_an_edit_back_to_the_default_stands_after_a_teammates_rebase(clones):
     put(theirs, rows(40, 60))
     reviews = [review(ours, row_id, difficulty="medium") for row_id in ids]
     assert theirs.pull(ours, "--rebase")
-    ours.git("pull", "--ff-only", theirs.root, "main")
+    if where == "ours":
+        ours.git("pull", "--ff-only", theirs.root, "main")
+    else:
+        assert theirs.pull(ours, "--rebase")
+        ours = theirs
     assert len(ours.dataset.folder.joinpath("pool.jsonl").read_text().splitlines()) > 32
 
+    assert [pool(ours)[row_id] for row_id in ids] == reviews
     repair(ours, never)
-
     assert [pool(ours)[row_id] for row_id in ids] == reviews
 
 
@@ -274,7 +286,7 @@ def test_an_edit_by_hand_survives_the_others_acceptance(clones, databuild, field
     theirs.dataset.save_pool([replace(first, **{field: "typed by hand"}), *rest])
     ours.pull(theirs)
     databuild("repair")
-    assert pool(ours)[first.id] == replace(first, review="accepted", **{field: "typed by hand"})
+    assert unmarked(pool(ours)[first.id]) == replace(first, review="accepted", **{field: "typed by hand"})
 
 
 @pytest.mark.parametrize("attributes", [True, False])
@@ -401,3 +413,24 @@ def test_a_run_still_finds_its_version_under_the_new_number(clones, databuild, e
     evolve("report", promoted["run"], "--dataset", "routing")
     evolve("apply", "--dataset", "routing", "--yes")
     assert Path("prompt.md").read_text() != world.PROMPT
+
+
+@pytest.mark.parametrize("how", ["--no-rebase", "--rebase"])
+@pytest.mark.parametrize("seed", range(3))
+def test_people_who_review_their_own_rows_again_and_again_lose_nothing(clones, how, seed):
+    (ours, theirs), dice, latest = clones, random.Random(seed), {}
+    edits = [{"difficulty": "hard"}, {"difficulty": "medium"}, {"verdict": "accept"}, {"verdict": "reject"}]
+    for _ in range(5):
+        for first, clone in enumerate(clones):
+            for number in dice.choices(range(first, 6, 2), k=3):
+                latest[f"r{number}"] = review(clone, f"r{number}", **dice.choice(edits))
+        assert theirs.pull(ours, how)
+        if dice.random() < 0.5:
+            ours.git("pull", "--ff-only", theirs.root, "main")
+
+    repair(theirs, never)
+
+    joined = pool(theirs)
+    assert all(
+        replace(joined[key], provenance={}) == replace(row, provenance={}) for key, row in latest.items()
+    )

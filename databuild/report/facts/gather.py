@@ -18,8 +18,8 @@ from databuild.report.listing import Listing
 from databuild.report.masking import Masker
 from databuild.report.terms import explain
 from databuild.store import Dataset, Version
-from databuild.store.intake_log import distinct
 from databuild.store.ledger import record as ledger
+from databuild.store.records.intake_log import distinct
 from databuild.store.records.tombstones import Tombstones
 from databuild.text import count
 

@@ -14,9 +14,9 @@ from databuild.store import commit
 from databuild.store.dataset import INTAKES, Dataset, Version, list_datasets, read_version
 from databuild.store.drops import erase_drops
 from databuild.store.forget import traces
-from databuild.store.intake_log import encode_intakes
 from databuild.store.records.entries import Entry, appended, new_entry
 from databuild.store.records.fingerprints import RowFingerprint, group_hash, value_key
+from databuild.store.records.intake_log import encode_intakes
 from databuild.store.records.tombstones import (
     Tombstones,
     is_commonplace,

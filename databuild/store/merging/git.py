@@ -1,6 +1,5 @@
 """What git knows of a merge: the commits that it joins, and each side of the files that conflict."""
 
-import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
@@ -11,7 +10,6 @@ from databuild.errors import DatabuildError
 
 BASE, OURS, THEIRS = 1, 2, 3
 """git's numbers for the common ancestor and the two sides."""
-_REMOVED, _ADDED = re.compile(rb"(?m)^-(.*\n)"), re.compile(rb"(?m)^\+(.*\n)")
 
 
 @dataclass(frozen=True)
@@ -26,8 +24,6 @@ class GitMerge:
     in_progress: bool = False
     published: int = OURS
     """The side that other people may have already."""
-    is_recent: bool = True
-    """False for the last merge in the log, which may have had no part in what needs repair."""
 
     def blob(self, name: str) -> bytes:
         return _git(self.root, "cat-file", "blob", name, check=True)
@@ -43,16 +39,6 @@ class GitMerge:
         """One side's copy of a file, or None if it has none or git does not know."""
         name = self.unmerged[path].get(side) if path in self.unmerged else self.tree(side, path).get(path)
         return self.blob(name) if name else None
-
-    def changes(self, path: Path) -> list[tuple[bytes, bytes]]:
-        """The lines that each commit removed from a file and added to it, oldest first, without merges."""
-        if not self.is_repository:
-            return []
-        walk = ("--reverse", "--topo-order", "--full-history", "--no-merges", "--root", "--format=%x00")
-        patch = ("--patch", "--unified=0", "--text", "--no-color", "--no-textconv", "--no-ext-diff")
-        log = _git(self.root, "log", *walk, *patch, "--", self._spelled(path))
-        hunks = (commit.partition(b"\n@@")[2] for commit in log.split(b"\0"))
-        return [(b"".join(_REMOVED.findall(hunk)), b"".join(_ADDED.findall(hunk))) for hunk in hunks]
 
     def stage(self, paths: Iterable[Path]) -> None:
         """Tell git that the conflicts at or under `paths` are resolved."""
@@ -106,7 +92,7 @@ def find_merge(root: Path) -> GitMerge:
     ):
         return GitMerge(root, True, {}, {BASE: fork})
     parents = ask("log", "--merges", "-1", "--format=%P").split()
-    return GitMerge(root, True, {}, sides(*parents[:2]) if parents else {}, is_recent=False)
+    return GitMerge(root, True, {}, sides(*parents[:2]) if parents else {})
 
 
 def _entries(listing: bytes) -> list[tuple[list[str], str]]:

@@ -1,18 +1,18 @@
 """Joining two pools row by row, and two copies of a row field by field."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
 from databuild.errors import DatabuildError
 from databuild.example import REPLAY, Example
 from databuild.files import has_conflict
 from databuild.store.merging.conflicts import Choose, Disagreement, Side, merge_fields
 from databuild.store.merging.git import BASE, OURS, THEIRS, GitMerge
-from databuild.store.merging.lineage import Edit, Lineage
 from databuild.store.records.tombstones import Tombstones
+from databuild.store.revisions import earlier_states, revises, revising, states_up_to
 from databuild.store.rows import decode_row, is_conflict_marker, later_copy, lines
 from databuild.store.upgrade import with_column_moved
 from databuild.store.versions.parent import earlier_ids
@@ -55,52 +55,61 @@ def join_pool(
             row_id: own for row_id, own in copies.items() if row_id not in removed or own != base[row_id]
         }
 
-    copies = {row_id: states for row_id, states in copies.items() if not any(map(buried.cover, states))}
-    known = base if merge.is_recent else {}
-    unclear = {row_id for row_id, states in copies.items() if len(states) > 1 != len(known.get(row_id, ()))}
-    lineages = _lineages(merge, reader, unclear)
     rows = [
-        _join(states, known.get(row_id, []), lineages.get(row_id), path.parent.name, choose)
+        _join(states, base.get(row_id, []), merge.in_progress, path.parent.name, choose)
         for row_id, states in copies.items()
+        if not any(map(buried.cover, states))
     ]
     replaced = {old for row in rows for old in earlier_ids(row)}
     kept = tuple(row for row in rows if row.review or row.id not in replaced)
     return JoinedPool(kept, sum(len(copies[row.id]) > 1 for row in kept), moved_column)
 
 
-def _lineages(merge: GitMerge, reader: "_Reader", row_ids: set[str]) -> dict[str, Lineage]:
-    edits: dict[str, list[Edit]] = {row_id: [] for row_id in row_ids}
-    for change in merge.changes(reader.path) if row_ids else ():
-        removed, added = (reader.copies(content, skip_damage=True) for content in change)
-        for row_id in row_ids & removed.keys():
-            edits[row_id].append(Edit(removed[row_id], added.get(row_id, [])))
-    return {row_id: Lineage.of(own) for row_id, own in edits.items()}
-
-
 def _join(
-    states: list[Example], before: list[Example], lineage: Lineage | None, dataset: str, choose: Choose
+    states: list[Example], before: list[Example], is_certain: bool, dataset: str, choose: Choose
 ) -> Example:
-    """`before` is the row where the two sides parted. Unless that is one state, `lineage` has to tell."""
-    changed, bases = [state for state in states if state not in before], before
-    if lineage and before and changed:
-        bases = lineage.newest(before)
-    elif lineage:
-        changed = lineage.newest(states)
-        bases = lineage.bases(changed)
-    # For a row that both sides added, a field at its default is one that nobody set.
-    bases = bases or [Example(states[0].id, "")]
-    return reduce(lambda ours, theirs: _join_two(bases, ours, theirs, dataset, choose), changed or states)
+    """`before` has the row's copies at the merge's base, which `is_certain` only while the merge goes on."""
+    states, before = _newest(states), _newest(before)
+    if is_certain:
+        states = [state for state in states if state not in before] or states
+    return reduce(lambda ours, theirs: _join_two(before, ours, theirs, dataset, choose), states)
 
 
-def _join_two(bases: list[Example], ours: Example, theirs: Example, dataset: str, choose: Choose) -> Example:
+def _newest(states: list[Example]) -> list[Example]:
+    """Without the copies that another one has replaced."""
+    return [
+        state
+        for state in states
+        if not any(revises(other, state) and later_copy(state, other) == other for other in states)
+    ]
+
+
+def _fields(row: Example) -> dict[str, Any]:
+    return replace(row, provenance={}).to_dict()
+
+
+def _base(before: list[Example], ours: Example, theirs: Example) -> Example | None:
+    """The copy that both came from, if it is known. After a merge has ended, `before` may be another's."""
+    shared = states_up_to(ours) & states_up_to(theirs)
+    return next((old for old in before if states_up_to(old) == shared), None)
+
+
+def _guessed_base(ours: Example, theirs: Example) -> dict[str, Any]:
+    """Either side may have changed any field, except that one which nobody edited is unset at its default."""
+    defaults = _fields(Example(ours.id, ""))
+    was: dict[str, Any] = dict.fromkeys((*_fields(ours), *_fields(theirs)), object())
+    for row in (ours, theirs):
+        if row.review in ("", "accepted") and not earlier_states(row):
+            own = _fields(row)
+            was |= {name: own.get(name, ...) for name in was if own.get(name) == defaults.get(name)}
+    return was
+
+
+def _join_two(before: list[Example], ours: Example, theirs: Example, dataset: str, choose: Choose) -> Example:
     if later := later_copy(ours, theirs):
         return later
-    mine, other, *olds = (replace(row, provenance={}).to_dict() for row in (ours, theirs, *bases))
-    # Where the possible bases differ in a field, either side may have changed it.
-    was = {
-        name: olds[0].get(name, ...) if all(old.get(name) == olds[0].get(name) for old in olds) else object()
-        for name in (*mine, *other)
-    }
+    base, mine, other = _base(before, ours, theirs), _fields(ours), _fields(theirs)
+    was = _fields(base) if base else _guessed_base(ours, theirs)
 
     def settle(name: str) -> Side:
         if name == "review" and ours.reviewed and theirs.reviewed:
@@ -114,10 +123,11 @@ def _join_two(bases: list[Example], ours: Example, theirs: Example, dataset: str
     )
     # Provenance says where the answer came from, so it follows the answer.
     author: Side = "ours" if row.expected_behavior == ours.expected_behavior else "theirs"
-    return replace(
-        row,
-        provenance=merge_fields(bases[0].provenance, ours.provenance, theirs.provenance, lambda _: author),
+    provenance = merge_fields(
+        base.provenance if base else {}, ours.provenance, theirs.provenance, lambda _: author
     )
+    joined = replace(row, provenance=provenance)
+    return revising(joined, [copy for copy in (ours, theirs) if copy != joined])
 
 
 def _distinct(rows: Iterable[Example]) -> list[Example]:
@@ -136,14 +146,12 @@ class _Reader:
     with_replay: bool
     moved_column: bool = False
 
-    def copies(self, content: bytes | None, *, skip_damage: bool = False) -> Copies:
-        """With `skip_damage`, for old commits, which nobody can correct."""
+    def copies(self, content: bytes | None) -> Copies:
         found: Copies = {}
         for number, line in lines(content or b""):
-            with suppress(DatabuildError) if skip_damage else nullcontext():
-                if not is_conflict_marker(line):
-                    row = self._row(number, line)
-                    found[row.id] = _distinct([*found.get(row.id, ()), row])
+            if not is_conflict_marker(line):
+                row = self._row(number, line)
+                found[row.id] = _distinct([*found.get(row.id, ()), row])
         return found
 
     def _row(self, number: int, line: bytes) -> Example:

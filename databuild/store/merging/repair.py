@@ -8,12 +8,12 @@ from databuild.example import REPLAY
 from databuild.files import FORMAT_VERSION, write_atomic
 from databuild.store import commit
 from databuild.store.dataset import INTAKES, LEDGER, POOL, Dataset, list_datasets
-from databuild.store.dataset_settings import DatasetSettings
 from databuild.store.forget.erase import Forgetting, finish_forgetting
 from databuild.store.merging.conflicts import Choose, Disagreement, Side, Sides, merge_fields, sides_of
 from databuild.store.merging.git import GitMerge, find_merge
 from databuild.store.merging.pools import JoinedPool, join_pool
 from databuild.store.merging.versions import VersionRepair, plan_versions
+from databuild.store.records.dataset_settings import DatasetSettings
 from databuild.store.records.entries import parse_ledger
 from databuild.store.records.tombstones import Tombstones
 from databuild.store.records.version import MANIFEST
