@@ -111,7 +111,7 @@ def _label_of(parent: Mapping[Any, Any], key: Any, outer: str) -> str:
     """What a member is called: by its key, by a sibling such as `Name`, or by the key of its parent."""
     own, value, labels = str(key), parent[key], [str(key)]
     if _HOLDS_A_VALUE.search(own):
-        siblings = sorted(filter(_HOLDS_A_NAME.search, map(str, parent)), key=len)
+        siblings = sorted(filter(_HOLDS_A_NAME.search, map(str, parent)), key=lambda k: (k != "name", len(k)))
         names = [name for name in map(parent.get, siblings) if name and isinstance(name, str)]
         labels = [*(_FORM_FIELD.sub("", name[-200:]) for name in names), own]
     if own.lower() == "value" or (

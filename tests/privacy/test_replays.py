@@ -179,3 +179,9 @@ def test_a_secret_that_only_its_neighbours_in_json_give_away_is_known_to_the_ses
 
     assert cleaned_arguments(result)["p"] == "<PASSWORD_1>"
     assert Anonymizer().knowing([result]).clean([f"got {secret}"]).texts == ("got <PASSWORD_1>",)
+
+
+def test_a_member_is_called_by_its_name_rather_than_its_key():
+    field = {"key": "k1", "name": "phone", "value": "5551834721"}
+
+    assert Anonymizer().clean_values(field).values == field | {"value": "<PHONE_1>"}
