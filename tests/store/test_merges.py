@@ -204,7 +204,12 @@ def test_the_rows_of_both_versions_keep_their_sides_in_the_next_split(clones):
     ours.pull(theirs)
     repair(ours, never)
 
-    assert frozen(ours, []).sides == before
+    joined = frozen(ours, [])
+
+    assert joined.sides == before
+    inputs = {joined.manifest["parent"]["digest"], *joined.manifest["merged"]}
+    assert inputs == {version.digest for version in versions}
+    assert "merged" not in frozen(ours, rows(80, 84)).manifest
 
 
 @pytest.mark.parametrize("keep", ["ours", "theirs"])

@@ -116,6 +116,7 @@ def _freeze(
     if created:
         inputs = _inputs(dataset, number, options, parent, seen)
         inputs |= {"also_stratified": implied} if implied else {}
+        inputs |= {"merged": list(parent.merged)} if parent and parent.merged else {}
         facts |= {"paraphrases": paraphrases} if paraphrases else {}
         new_files = manifest.sealed(files, inputs | facts, str(options))
         withdraw_pages(dataset.workspace)

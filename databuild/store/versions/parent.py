@@ -18,6 +18,8 @@ class Parent:
     options: SplitOptions
     sides: Mapping[str, SplitName]
     version: Version | None
+    merged: tuple[str, ...] = ()
+    """The digests of other clones' versions, whose rows are in `sides` too."""
 
 
 def find_parent(dataset: Dataset) -> Parent | None:
@@ -32,21 +34,24 @@ def find_parent(dataset: Dataset) -> Parent | None:
         return None
     version = dataset.version(newest)
     options = SplitOptions.from_dict(version.manifest["options"])
-    sides = {**_sides_in_other_clones(dataset, newest), **version.sides}
-    return Parent(newest, version.digest, options, sides, version)
+    others = _last_in_other_clones(dataset, newest)
+    sides = {row_id: side for each in (*others, version) for row_id, side in each.sides.items()}
+    return Parent(newest, version.digest, options, sides, version, tuple(each.digest for each in others))
 
 
-def _sides_in_other_clones(dataset: Dataset, newest: int) -> dict[str, SplitName]:
+def _last_in_other_clones(dataset: Dataset, newest: int) -> list[Version]:
     """After a merge, each clone's last version has rows of its own, and they keep their sides too."""
     folders = dataset.version_folders()
     manifests = {number: stated_manifest(folders[number]) for number in dataset.version_numbers()}
     parents = {(manifest.get("parent") or {}).get("digest") for manifest in manifests.values()}
-    sides: dict[str, SplitName] = {}
-    for number, manifest in manifests.items():
-        is_last = number != newest and manifest.get("digest") not in parents
-        if is_last and manifest.get("options") == manifests[newest]["options"]:
-            sides |= dataset.version(number).sides
-    return sides
+    continued = parents.union(*(manifest.get("merged", ()) for manifest in manifests.values()))
+    return [
+        dataset.version(number)
+        for number, manifest in manifests.items()
+        if number != newest
+        and manifest.get("digest") not in continued
+        and manifest.get("options") == manifests[newest]["options"]
+    ]
 
 
 def next_number(dataset: Dataset) -> int:
