@@ -1,8 +1,8 @@
-"""The anonymizer beside two peers: presidio for personal data, and an earlier release for speed.
+"""The anonymizer beside two peers: presidio for personal data, and the first release for speed.
 
 Presidio needs the spaCy model en_core_web_sm. For real text, the data folder needs presidio-research's
-`synth_dataset_v2.json` and, under `histories/`, clones that have the Entire CLI's branch. For the speed of
-an earlier release, name its checkout in DATABUILD_EARLIER. A figure whose input is missing says so.
+`synth_dataset_v2.json` and, under `histories/`, clones that have the Entire CLI's branch. A figure whose
+input is missing says so.
 """
 
 import importlib.util
@@ -20,6 +20,7 @@ from benchmarks.privacy.hostile import HOSTILE
 from benchmarks.privacy.scoring import Case, score
 from benchmarks.privacy.tool_output import read_pieces, scan_speeds
 from benchmarks.privacy.written import DEVELOPMENT, HELD_OUT, SECOND_LOOK, read_cases
+from benchmarks.release import RELEASE, released_python
 from databuild.privacy import Anonymizer, anonymize
 
 Clean = Callable[[str], str]
@@ -164,12 +165,10 @@ def _tool_output(histories: Path) -> Iterator[Figure]:
 
 
 def _speed(measure: str, pieces: list[str]) -> Figure:
-    here = Path(__file__).parents[1]
-    if not (earlier := os.environ.get("DATABUILD_EARLIER")):
-        ours = scan_speeds([here], pieces)[0]
-        return Figure(measure, f"{ours:.2f}", "not run: DATABUILD_EARLIER is not set", "4x", None)
-    ours, theirs = scan_speeds([here, Path(earlier)], pieces)
-    return Figure(measure, f"{ours:.2f} ({ours / theirs:.1f}x)", f"{theirs:.2f}", "4x", ours >= 4 * theirs)
+    with released_python() as released:
+        ours, theirs = scan_speeds([sys.executable, released], pieces)
+    peer = f"{RELEASE}: {theirs:.2f}"
+    return Figure(measure, f"{ours:.2f} ({ours / theirs:.1f}x)", peer, "4x", ours >= 4 * theirs)
 
 
 def _hostile_lines() -> Iterator[Figure]:

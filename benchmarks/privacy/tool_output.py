@@ -3,7 +3,6 @@
 import json
 import random
 import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -40,13 +39,13 @@ def read_pieces(clone: Path, count: int, seed: int = 1) -> list[str]:
     return list(pieces)[:count]
 
 
-def scan_speeds(checkouts: Sequence[Path], pieces: list[str]) -> list[float]:
-    """Megabytes per CPU-second for the anonymizer of each checkout, under its own `.venv` if it has one.
+def scan_speeds(pythons: Sequence[str], pieces: list[str]) -> list[float]:
+    """Megabytes per CPU-second for the anonymizer that each of these interpreters has installed.
 
     They take turns, so that all meet the same load. Loading is not timed: the written cases come first, and
     make each of them compile its rules.
     """
-    children = [_start(checkout) for checkout in checkouts]
+    children = list(map(_start, pythons))
     warm_up = [case.text for path in DEVELOPMENT for case in read_cases(path, 1)]
     turns = [warm_up, *(pieces[start : start + TURN_PIECES] for start in range(0, len(pieces), TURN_PIECES))]
     seconds = [[_time(child, texts) for child in children] for texts in turns]
@@ -55,10 +54,9 @@ def scan_speeds(checkouts: Sequence[Path], pieces: list[str]) -> list[float]:
     return [sum(map(len, pieces)) / 1e6 / sum(spent) for spent in zip(*seconds[1:], strict=True)]
 
 
-def _start(checkout: Path) -> "subprocess.Popen[str]":
-    own = checkout / ".venv" / "bin" / "python"
-    command = [str(own) if own.exists() else sys.executable, "-c", _TIMED]
-    return subprocess.Popen(command, cwd=checkout, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+def _start(python: str) -> "subprocess.Popen[str]":
+    command = [python, "-P", "-c", _TIMED]  # Without -P, each would import the code in the current folder.
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
 def _time(child: "subprocess.Popen[str]", texts: list[str]) -> float:

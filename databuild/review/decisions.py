@@ -84,9 +84,11 @@ def revise(row: Example, decision: Decision, anonymizer: Anonymizer, labelled_by
         if labelled_by
         else _by_person(row, edited, decision.verdict)
     )
-    if revised == row and effect not in ("no_answer", "protected"):
-        return Revision(row, "unchanged")
-    return Revision(row if revised == row else revising(revised, [row]), effect, secrets)
+    if revised != row:
+        return Revision(revising(revised, [row]), effect, secrets)
+    return (
+        Revision(row, effect, secrets) if effect in ("no_answer", "protected") else Revision(row, "unchanged")
+    )
 
 
 def _by_person(row: Example, edited: Example, verdict: Verdict) -> tuple[Example, Effect]:

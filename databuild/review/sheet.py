@@ -30,9 +30,9 @@ _VERDICTS: Mapping[str, Verdict] = {
     **dict.fromkeys(("a", "accept", "accepted", "e", "edit", "edited", "y", "yes", "ok"), "accept"),
     **dict.fromkeys(("r", "reject", "rejected", "n", "no"), "reject"),
 }
-# A spreadsheet's cell holds 32,767 UTF-16 units, and one character may take two.
 _NO_WORD_LEFT = re.compile(r"^\?\?|(?<!\S)\?{3}")
 """A word of question marks. `Why???` and the operator in `a ?? b` are none."""
+# A spreadsheet's cell holds 32,767 UTF-16 units, and one character may take two.
 _SHOWN_CHARACTERS = 16_000
 
 

@@ -1,12 +1,12 @@
 """The protocol that each kind of agent implements: how to start it, and how to read what it did."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from databuild.processes import Finished, find_program, is_file, split_command
+from databuild.replay.messages import json_object
 from databuild.settings import AgentSettings, Endpoint
 from databuild.target import Target
 from databuild.workspace import Workspace
@@ -101,11 +101,7 @@ def as_words(task: str) -> str:
 def events(output: str) -> Iterator[dict[str, Any]]:
     """The JSON objects among the lines. Agents print notices between them, and may be ended mid-line."""
     for line in output.split("\n"):  # splitlines would also split at a U+2028 inside a string
-        try:
-            event = json.loads(line)
-        except (ValueError, RecursionError):
-            continue
-        if isinstance(event, dict):
+        if (event := json_object(line)) is not None:
             yield event
 
 
